@@ -1,0 +1,1 @@
+"""Devices, arrays, and the JIT that runs host code."""

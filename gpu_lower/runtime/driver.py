@@ -1,0 +1,139 @@
+"""What a device must do, at the level of the CUDA driver API.
+
+`Device` and the host runtime are written once against this. The CUDA driver and the emulator each
+implement it. Addresses, streams, events, modules and functions are plain integers, so that they
+can pass through compiled host code. Every failure is a `DeviceError`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+Dim3 = tuple[int, int, int]
+
+DEFAULT_STREAM = 0
+TENSOR_MAP_BYTES = 128  # sizeof(CUtensorMap), cuda.h
+
+
+class Properties(NamedTuple):
+    name: str
+    compute_capability: tuple[int, int]
+    multiprocessors: int
+    max_shared_bytes_per_block: int
+
+
+class TensorMapSpec(NamedTuple):
+    """The arguments of `cuTensorMapEncodeTiled`, innermost dimension first.
+
+    Enumerators are spelled as in cuda.h, less their prefix: "FLOAT16", "128B", "L2_128B", "NONE".
+    """
+
+    address: int
+    dtype: str
+    global_dims: tuple[int, ...]
+    global_strides: tuple[int, ...]  # In bytes, for every dimension but the innermost.
+    box: tuple[int, ...]
+    element_strides: tuple[int, ...]
+    interleave: str = "NONE"
+    swizzle: str = "NONE"
+    l2_promotion: str = "NONE"
+    oob_fill: str = "NONE"
+
+
+class LaunchConfig(NamedTuple):
+    grid: Dim3  # In blocks.
+    block: Dim3
+    cluster: Dim3 = (1, 1, 1)
+    shared_bytes: int = 0
+
+
+class Driver(ABC):
+    """One device's memory, streams, modules and launches."""
+
+    @abstractmethod
+    def properties(self) -> Properties: ...
+
+    @abstractmethod
+    def allocate(self, size: int, *, managed: bool = False, label: str = "") -> int:
+        """Device memory, which the host can also address if `managed`. Reports use `label`."""
+
+    @abstractmethod
+    def free(self, address: int) -> None: ...
+
+    @abstractmethod
+    def register_host(self, address: int, size: int, *, label: str = "") -> None:
+        """Let kernels use host memory at its own address."""
+
+    @abstractmethod
+    def unregister_host(self, address: int) -> None: ...
+
+    @abstractmethod
+    def copy(self, destination: int, source: int, size: int, stream: int) -> None:
+        """Copy in any direction, in stream order.
+
+        As with CUDA, a pageable source may be reused, and a pageable destination read, on return.
+        """
+
+    @abstractmethod
+    def fill(self, address: int, value: int, width: int, count: int, stream: int) -> None:
+        """Set `count` items of `width` bytes (1, 2 or 4), in stream order."""
+
+    @abstractmethod
+    def create_stream(self) -> int: ...
+
+    @abstractmethod
+    def destroy_stream(self, stream: int) -> None: ...
+
+    @abstractmethod
+    def synchronize_stream(self, stream: int) -> None: ...
+
+    @abstractmethod
+    def create_event(self, *, timed: bool = False) -> int: ...
+
+    @abstractmethod
+    def destroy_event(self, event: int) -> None: ...
+
+    @abstractmethod
+    def record_event(self, event: int, stream: int) -> None: ...
+
+    @abstractmethod
+    def wait_event(self, stream: int, event: int) -> None:
+        """Make later work on `stream` wait for the event."""
+
+    @abstractmethod
+    def synchronize_event(self, event: int) -> None: ...
+
+    @abstractmethod
+    def elapsed_ms(self, start: int, end: int) -> float: ...
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait for all streams, and raise any fault of their kernels."""
+
+    @abstractmethod
+    def load_module(self, ptx: str | None, cubin: bytes | None) -> int:
+        """Load from whichever of the two forms the device can use."""
+
+    @abstractmethod
+    def unload_module(self, module: int) -> None: ...
+
+    @abstractmethod
+    def get_function(self, module: int, name: str) -> int: ...
+
+    @abstractmethod
+    def parameter_sizes(self, function: int) -> Sequence[int]:
+        """The size in bytes of each of a kernel's parameters."""
+
+    @abstractmethod
+    def encode_tensor_map(self, spec: TensorMapSpec) -> bytes: ...
+
+    @abstractmethod
+    def launch(
+        self, function: int, config: LaunchConfig, parameters: Sequence[bytes], stream: int
+    ) -> None:
+        """Queue a kernel, with the bytes of each parameter."""
+
+    def describe_host_memory(self, address: int, size: int, label: str) -> None:  # noqa: B027
+        """Name plain host memory for reports, or forget it when `size` is 0. It grants nothing."""
