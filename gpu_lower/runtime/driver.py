@@ -60,7 +60,8 @@ class Driver(ABC):
         """Device memory, which the host can also address if `managed`. Reports use `label`."""
 
     @abstractmethod
-    def free(self, address: int) -> None: ...
+    def free(self, address: int) -> None:
+        """Free memory once the work that is already queued has finished with it."""
 
     @abstractmethod
     def register_host(self, address: int, size: int, *, label: str = "") -> None:
@@ -68,6 +69,10 @@ class Driver(ABC):
 
     @abstractmethod
     def unregister_host(self, address: int) -> None: ...
+
+    @abstractmethod
+    def can_address(self, address: int) -> bool:
+        """Whether the address lies in memory that was allocated or registered for kernels."""
 
     @abstractmethod
     def copy(self, destination: int, source: int, size: int, stream: int) -> None:
@@ -81,7 +86,8 @@ class Driver(ABC):
         """Set `count` items of `width` bytes (1, 2 or 4), in stream order."""
 
     @abstractmethod
-    def create_stream(self) -> int: ...
+    def create_stream(self) -> int:
+        """A stream that runs beside others, but takes turns with the default stream."""
 
     @abstractmethod
     def destroy_stream(self, stream: int) -> None: ...
