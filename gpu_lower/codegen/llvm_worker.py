@@ -1,0 +1,119 @@
+"""The program that runs LLVM's NVPTX back end, in a process of its own.
+
+LLVM ends the process when it meets an instruction that the chip lacks, its options are global, and
+llvmlite lets one thread in at a time. A separate process answers all three, and loads LLVM while
+the compiler's passes run. It imports nothing from the package, to start quickly.
+
+Requests and replies are marshalled. Whatever LLVM prints goes down the same pipe as the replies, so
+each reply starts with a line that holds `REPLY_MARK`.
+"""
+
+from __future__ import annotations
+
+import functools
+import marshal
+import os
+import sys
+
+REPLY_MARK = b"\0reply\n"
+
+_LLVM_OPTIONS = (
+    # Shared memory has 32-bit addresses, so 64-bit pointers to it would waste registers.
+    "-nvptx-short-ptr",
+    # Without this, libdevice's square roots are approximate.
+    "-nvvm-reflect-add=__CUDA_PREC_SQRT=1",
+)
+
+
+@functools.lru_cache(maxsize=32)
+def _library_part(path: str, modified: int, wanted: frozenset[str], layout: str, triple: str) -> bytes:
+    """The bitcode of what a module uses of a library, which links far faster than all of it."""
+    import llvmlite.binding as llvm
+
+    with open(path, "rb") as file:
+        data = file.read()
+    with llvm.create_context() as context:
+        is_text = path.endswith(".ll")
+        library = (
+            llvm.parse_assembly(data.decode(), context)
+            if is_text
+            else llvm.parse_bitcode(data, context)
+        )
+        with library:
+            library.triple, library.data_layout = triple, layout
+            for function in library.functions:
+                if not function.is_declaration and function.name not in wanted:
+                    function.linkage = "internal"
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_global_dead_code_eliminate_pass()
+            machine = llvm.Target.from_triple(triple).create_target_machine()
+            passes.run(library, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions(0)))
+            return bytes(library.as_bitcode())
+
+
+def generate(
+    text: str,
+    triple: str,
+    chip: str,
+    features: str,
+    level: int,
+    libraries: list[str],
+    bitcode: bool,
+) -> tuple[bytes, bytes]:
+    """The PTX for a module of LLVM IR, and if asked its optimised bitcode."""
+    import llvmlite.binding as llvm
+
+    target = llvm.Target.from_triple(triple)
+    machine = target.create_target_machine(chip, features, opt=level, codemodel="default")
+    machine.set_asm_verbosity(True)
+    layout = str(machine.target_data)
+    # The parser takes default alignments from the layout, so it cannot be set afterwards.
+    text = f'target datalayout = "{layout}" target triple = "{triple}" {text}'
+    with machine, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        module.verify()
+        linked: set[str] = set()
+        for path in libraries:
+            wanted = frozenset(each.name for each in module.functions if each.is_declaration)
+            part = _library_part(path, os.stat(path).st_mtime_ns, wanted, layout, triple)
+            module.link_in(llvm.parse_bitcode(part, context))
+            linked |= wanted
+        for function in module.functions if linked else ():
+            if function.name in linked and not function.is_declaration:
+                function.linkage = "internal"
+
+        tuning = llvm.PipelineTuningOptions(level)
+        # A thread has no vector unit; the back end itself joins neighbouring loads and stores.
+        tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = False
+        with llvm.create_pass_builder(machine, tuning) as builder:
+            with builder.getModulePassManager() as passes:
+                if libraries:
+                    passes.add_global_dead_code_eliminate_pass()
+                passes.run(module, builder)
+        optimised = module.as_bitcode() if bitcode else b""
+        return machine.emit_assembly(module).encode(), optimised
+
+
+def _serve() -> None:
+    sys.path.append(sys.argv[1])
+    import llvmlite.binding as llvm
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    for option in _LLVM_OPTIONS:
+        llvm.set_option("gpu-lower", option)
+    while True:
+        try:
+            request = marshal.load(sys.stdin.buffer)
+        except EOFError:
+            os._exit(0)
+        reply: tuple[bytes, bytes] | str
+        try:
+            reply = generate(*request)
+        except (RuntimeError, OSError, UnicodeError) as error:
+            reply = str(error)
+        sys.stdout.buffer.write(b"\n" + REPLY_MARK + marshal.dumps(reply))
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,64 @@
+"""Finding the user's line from a line of LLVM IR or of PTX."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from gpu_lower import files
+from gpu_lower.errors import CompileError
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class CodegenError(CompileError):
+    """A refusal from LLVM or ptxas, in parts, so that a pass can add the source line."""
+
+    def __init__(self, message: str, place: Place | None = None, note: str = "") -> None:
+        text = f"{place}: error: {message}" if place else f"error: {message}"
+        super().__init__(f"{text}\n  note: {note}" if note else text)
+        self.message, self.place, self.note = message, place, note
+
+
+def _unescape(text: str, escape: bytes, base: int) -> str:
+    def byte(found: re.Match[bytes]) -> bytes:
+        return bytes([int(found[1], base) & 0xFF]) if found[1] else found[2]
+
+    return re.sub(escape, byte, files.encode(text)).decode(errors="surrogateescape")
+
+
+def place_in_llvm(instruction: str, llvm_ir: str) -> Place | None:
+    """The place that an instruction's `!dbg` names."""
+
+    def follow(text: str, field: str) -> str:
+        reference = re.search(rf"{field} (!\d+)", text)
+        node = reference and re.search(rf"^{reference[1]} = (.*)", llvm_ir, re.MULTILINE)
+        return node[1] if node else ""
+
+    location = follow(instruction, "!dbg")
+    position = re.search(r"line: (\d+)(?:, column: (\d+))?", location)
+    name = re.search(r'filename: "([^"]*)"', follow(follow(location, "scope:"), "file:"))
+    if not (position and name):
+        return None
+    file = _unescape(name[1], rb"\\(?:([0-9A-Fa-f]{2})|(.))", 16)
+    return Place(file, int(position[1]), int(position[2] or 0))
+
+
+def place_in_ptx(line_number: int, ptx: str) -> Place | None:
+    """The place that the last `.loc` before a line names, within the same function."""
+    for line in reversed(ptx.split("\n")[:line_number]):
+        if line.startswith("}"):
+            break
+        if loc := re.match(r"\s*\.loc\s+(\d+)\s+([1-9]\d*)\s+(\d+)", line):
+            name = re.search(rf'^\s*\.file\s+{loc[1]}\s+"((?:[^"\\]|\\.)*)"', ptx, re.MULTILINE)
+            if name:
+                file = _unescape(name[1], rb"\\(?:([0-7]{3})|(.))", 8)
+                return Place(file, int(loc[2]), int(loc[3]))
+    return None
