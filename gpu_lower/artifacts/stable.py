@@ -1,0 +1,2 @@
+PREFIX="stable."
+def deserialize_if_stable(m): pass

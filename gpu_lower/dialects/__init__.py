@@ -1,0 +1,27 @@
+"""The ops that programs can use. Importing this makes each dialect load when it is first named."""
+
+from functools import partial
+from importlib import import_module
+
+from gpu_lower.ir import declaration
+
+NAMES = (
+    "affine", "arith", "builtin", "cf", "func", "gpu", "hopper", "index", "linalg", "llvm", "math",
+    "memref", "nvgpu", "nvvm", "scf", "tensor", "ub", "vector",
+)  # fmt: skip
+
+for _name in NAMES:
+    declaration.add_dialect(_name, partial(import_module, f"{__name__}.{_name}"))
+declaration.add_dialect("dlti")  # Only its attributes appear, and they are carried as they are.
+
+declaration.REFUSED.update(
+    {
+        r"nvvm\.(tcgen05|clusterlaunchcontrol|st\.bulk|.*block_scale|convert\..*(f[46]x|x4))": (
+            "is a Blackwell op (sm_100 and later), and sm_90 cannot run it"
+        ),
+        r"(nvgpu|nvvm)\.mma\.sp\.": "is a sparse matrix product, which is not supported",
+        r"gpu\.(sp|sddmm|create_(2to4|bsr|coo|cs|dn)|destroy_(sp|dn)|set_csr)": (
+            "calls a sparse library, which is not supported"
+        ),
+    }
+)

@@ -1,0 +1,36 @@
+"""Modules, and the casts that stand between converted and unconverted ops."""
+
+from __future__ import annotations
+
+from gpu_lower.ir import kinds
+from gpu_lower.ir.core import Op, Value
+from gpu_lower.ir.declaration import declare, folder
+
+CAST = "builtin.unrealized_conversion_cast"
+
+declare(
+    "builtin.module",
+    "| body",
+    "(? $sym_name^ ?) attributes $body",
+    "isolated symbol_table default=builtin",
+    sym_name=kinds.NAME.optional,
+    sym_visibility=kinds.STRING.optional,
+)
+declare(
+    CAST,
+    "inputs: any* -> outputs: any*",
+    "(? $inputs^ : type($inputs) ?) to type($outputs) attrs",
+    "pure",
+)
+
+
+@folder(CAST)
+def _fold_cast(op: Op) -> Value | None:
+    link: Op | None = op
+    for _ in range(8):  # Unreachable blocks can hold a cycle.
+        if link is None or len(link.operands) != 1 or len(link.results) != 1:
+            break
+        if link.operands[0].type is op.result.type:
+            return link.operands[0]
+        link = link.operands[0].made_by(CAST)
+    return None

@@ -1,0 +1,39 @@
+"""Branches between blocks."""
+
+from __future__ import annotations
+
+from gpu_lower.dialects import common
+from gpu_lower.ir import kinds
+from gpu_lower.ir.builder import Builder
+from gpu_lower.ir.core import Op
+from gpu_lower.ir.declaration import declare, directive, simplifier, verifier
+
+declare("cf.assert", "condition: i1", "$condition , $msg attrs", msg=kinds.STRING)
+declare("cf.br", *common.BRANCH)
+declare("cf.cond_br", *common.CONDITIONAL_BRANCH, branch_weights=kinds.I32_ARRAY.optional)
+declare(
+    "cf.switch",
+    common.SWITCH_SIGNATURE,
+    "$flag : type($flag) , &cases attrs",
+    "terminator",
+    **common.SWITCH_ATTRIBUTES,
+)
+directive("cases", "cf.switch")(common.Cases(with_default=True))
+verifier("cf.switch")(common.verify_switch)
+
+
+@simplifier("cf.cond_br")
+def _known_branch(op: Op, b: Builder) -> bool:
+    if op.condition.integer is None:
+        return False
+    block, values = op.edges()[not op.condition.integer]
+    b.op("cf.br", values, successors=[block])
+    op.erase()
+    return True
+
+
+@simplifier("cf.assert")
+def _passing_assertion(op: Op, b: Builder) -> bool:
+    if op.condition.integer:
+        op.erase()
+    return op.parent is None

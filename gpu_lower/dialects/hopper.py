@@ -1,0 +1,49 @@
+"""What Hopper can do and MLIR has no op for."""
+
+from __future__ import annotations
+
+from gpu_lower.dialects import common
+from gpu_lower.hopper import wgmma
+from gpu_lower.ir import kinds
+from gpu_lower.ir.core import Op, types_of
+from gpu_lower.ir.declaration import declare, require, verifier
+from gpu_lower.ir.types import I32, I64, VectorType
+
+_TRAITS = "warpgroup device needs=90,80 only=sm_90a"
+
+# A fence, one wgmma for each step along K, and a commit. `a` is a descriptor, or four registers for
+# each step. Each step adds its entry of `a_steps` and `b_steps` to the descriptors.
+declare(
+    "hopper.wgmma",
+    "d: vector, a: numbers, b: i64, accumulate: i1 -> result: like(d)",
+    None,
+    _TRAITS,
+    a_type=kinds.STRING,
+    b_type=kinds.STRING,
+    a_steps=kinds.I64_ARRAY.otherwise(()),
+    b_steps=kinds.I64_ARRAY,
+    transpose_a=kinds.UNIT,
+    transpose_b=kinds.UNIT,
+)
+# Waits until at most `pending` groups are in flight. The accumulators pass through it, so that no
+# use of them can move above it.
+declare("hopper.wgmma_wait", "inputs: vector* -> outputs: vector*", None, _TRAITS, pending=kinds.I64)
+
+
+def instruction(op: Op) -> wgmma.Instruction:
+    d = op.d.type
+    name = wgmma.ACCUMULATOR_NAMES.get(d.element.text, d.element.text)
+    return wgmma.Instruction(d.count * 2, op.a_type, op.b_type, name, op.transpose_a, op.transpose_b)
+
+
+@verifier("hopper.wgmma")
+def _verify_wgmma(op: Op) -> None:
+    require(not instruction(op).problem(), instruction(op).problem())
+    steps = len(op.b_steps)
+    in_registers = op.a.type is VectorType((4 * steps,), I32) and not op.transpose_a
+    require(steps and (in_registers or (op.a.type is I64 and len(op.a_steps) == steps)), "A needs a descriptor offset or four registers for each step")
+
+
+@verifier("hopper.wgmma_wait")
+def _verify_wait(op: Op) -> None:
+    common.require_types(op.results, types_of(op.operands), "the results")

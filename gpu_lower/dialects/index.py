@@ -1,0 +1,43 @@
+"""Arithmetic on indices."""
+
+from __future__ import annotations
+
+from gpu_lower.dialects import folding
+from gpu_lower.dialects.common import INTEGER_PREDICATES
+from gpu_lower.ir import kinds, types
+from gpu_lower.ir.attributes import Number
+from gpu_lower.ir.core import Op
+from gpu_lower.ir.declaration import declare, folder, require, verifier
+
+# Each binary op, and the arith op that does the same: arith's names end in an `i`.
+AS_ARITH = {f"index.{name[:-1]}": name for name in folding.INTEGER_OPERATIONS}
+
+for _name, _arith in AS_ARITH.items():
+    declare(
+        _name, "lhs: index, rhs: index -> result: index", "$lhs , $rhs attrs", "pure"
+    ).fold = folding.integer(_arith)
+for _name in ("index.casts", "index.castu"):
+    declare(
+        _name, "source: number -> result: number", "$source attrs : type($source) to type($result)", "pure"
+    ).fold = folding.conversion(unsigned=_name.endswith("u"))
+declare(
+    "index.cmp",
+    "lhs: index, rhs: index -> result: i1",
+    "$pred ( $lhs , $rhs ) attrs",
+    "pure",
+    pred=kinds.Enum("index<cmp_predicate %>", INTEGER_PREDICATES),
+).fold = folding.comparison
+declare("index.constant", "-> result: index", "attrs $value", "pure", value=kinds.INDEX)
+declare("index.bool.constant", "-> result: i1", "attrs $value", "pure", value=kinds.BOOL)
+declare("index.sizeof", "-> result: index", "attrs", "pure")
+
+
+@folder("index.constant", "index.bool.constant")
+def _fold_constant(op: Op) -> Number:
+    return Number(op.value, op.result.type)
+
+
+@verifier("index.casts", "index.castu")
+def _verify_cast(op: Op) -> None:
+    classes = {type(op.source.type), type(op.result.type)}
+    require(classes == {types.IndexType, types.IntegerType}, "it casts between index and an integer")

@@ -1,0 +1,194 @@
+"""LLVM's functions and globals, and what refers to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from gpu_lower.dialects import common
+from gpu_lower.dialects.llvm.instructions import FASTMATH, declare
+from gpu_lower.dialects.llvm.types import PTR, ArrayType, SignatureType, is_compatible
+from gpu_lower.files import encode
+from gpu_lower.ir import kinds, types
+from gpu_lower.ir.attributes import attribute_text, symbol_text
+from gpu_lower.ir.core import Op
+from gpu_lower.ir.declaration import directive, linker, require, verifier
+from gpu_lower.ir.kinds import UNIT, Enum, Kind
+
+if TYPE_CHECKING:
+    from gpu_lower.ir.parser import Parser
+    from gpu_lower.ir.printer import Printer
+    from gpu_lower.ir.syntax import State
+
+_LINKAGE = Enum(
+    "llvm.linkage<%>",
+    "private internal available_externally linkonce weak common appending extern_weak linkonce_odr weak_odr external",
+    bare=True,
+)
+_UNNAMED = Enum(types.I64, "- local_unnamed_addr unnamed_addr").otherwise("-")
+_SIGNATURE = kinds.instance_of("an LLVM function type", SignatureType)
+_CALL: dict[str, Kind] = {**FASTMATH, "op_bundle_sizes": kinds.I32_ARRAY.otherwise((), spelt_out=True)}
+
+declare(
+    "func",
+    "| body",
+    "(? $linkage^ ?) &function",
+    "isolated",
+    sym_name=kinds.NAME,
+    function_type=_SIGNATURE,
+    linkage=_LINKAGE.otherwise("external"),
+    sym_visibility=kinds.STRING.optional,
+    **common.ARGUMENT_ATTRIBUTES,
+)
+declare("return", "value: llvm?", f"attrs {common.passing('value')}", "terminator")
+declare(
+    "call",
+    "args: llvm*, bundles: llvm* -> output: llvm?",
+    "&callee (? vararg ( $var_callee_type^ ) ?) attrs : &type",
+    "",
+    callee=kinds.REFERENCE.optional,
+    var_callee_type=_SIGNATURE.optional,
+    **_CALL,
+)
+declare("call_intrinsic", "args: llvm*, bundles: llvm* -> output: llvm?", "$intrin ( $args ) : fntype attrs", "", intrin=kinds.STRING, **_CALL)
+declare(
+    "mlir.global",
+    "| initializer",
+    "&global",
+    "isolated",
+    sym_name=kinds.NAME,
+    global_type=kinds.Kind("a type of LLVM", is_compatible),
+    linkage=_LINKAGE,
+    constant=UNIT,
+    value=kinds.ANY.optional,
+    alignment=common.ALIGNMENT,
+    addr_space=kinds.I32.otherwise(0),
+    unnamed_addr=_UNNAMED,
+)
+declare("mlir.addressof", "-> result: ptr", "$global_name attrs : type($result)", global_name=kinds.REFERENCE)
+verifier("llvm.mlir.global")(common.require_alignment)
+
+
+@directive("function", "llvm.func")
+class _Function:
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        while parser.peek_word() in ("hidden", "protected", "ccc", "local_unnamed_addr", "unnamed_addr"):
+            parser.word()
+        if parser.accept("ptx_kernelcc"):
+            state.attrs["nvvm.kernel"] = UNIT.wrap(True)
+        signature = common.Signature(parser, state)
+        inputs, results = tuple(signature.inputs), tuple(signature.results)
+        state.attrs["function_type"] = SignatureType(inputs, results, signature.variadic)
+        signature.parse_body(parser, state)
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        common.print_signature(printer, op, op.function_type.variadic)
+        common.print_function_body(printer, op, ["linkage"])
+
+
+@directive("callee", "llvm.call")
+class _Callee:
+    shows = ("callee", "op_bundle_sizes")
+
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        parser.accept("tail")
+        if parser.peek() == "@":
+            state.attrs["callee"] = parser.symbol()
+        pointer = [] if "callee" in state.attrs else [parser.operand()]
+        state.operands["args"] = pointer + parser.enclosed("()", parser.operand)
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        callee = symbol_text(op.callee) if op.callee else printer.name(op.operands[0])
+        printer.item(f"{callee}({printer.names(op.operands[not op.callee :])})")
+
+
+@directive("type", "llvm.call")
+class _CallType:
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        pointer = [] if "callee" in state.attrs else [parser.type()]
+        if pointer:
+            parser.expect(",")
+        type = parser.function_type()
+        state.types |= {"args": [*pointer, *type.inputs], "output": list(type.results)}
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        inputs = tuple(value.type for value in op.operands[not op.callee :])
+        type = types.FunctionType(inputs, tuple(value.type for value in op.results))
+        printer.item(f"{PTR}, " * (not op.callee) + type.text)
+
+
+@directive("global", "llvm.mlir.global")
+class _Global:
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        attrs = state.attrs
+        attrs["linkage"] = _LINKAGE.parse(parser) if _LINKAGE.is_next(parser) else "external"
+        if _UNNAMED.is_next(parser):
+            attrs["unnamed_addr"] = _UNNAMED.parse(parser)
+        if parser.accept("constant"):
+            attrs["constant"] = True
+        attrs["sym_name"] = parser.symbol()
+        for value in parser.enclosed("()", parser.attribute):
+            attrs["value"] = value
+        state.read_attributes(parser)
+        if parser.accept(":"):
+            attrs["global_type"] = state.info.kinds["global_type"].parse(parser)
+        elif isinstance(attrs.get("value"), str):
+            attrs["global_type"] = ArrayType(len(encode(attrs["value"])), types.I8)
+        if parser.peek() == "{":
+            state.regions.append(parser.region())
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        printer.item(op.linkage)
+        printer.item(op.attrs.get("unnamed_addr", "") )
+        printer.item("constant" * op.constant)
+        printer.item(f"{symbol_text(op.sym_name)}({'' if op.value is None else attribute_text(op.value)})")
+        printer.attributes(op, ("linkage", "unnamed_addr", "constant", "sym_name", "value", "global_type"))
+        printer.item(f": {op.global_type}")
+        if op.regions[0].blocks:
+            printer.region(op.regions[0])
+
+
+@verifier("llvm.func")
+def _verify_function(op: Op) -> None:
+    common.verify_function(op)
+    type = op.function_type
+    require(len(type.results) < 2, "it can have only one result")
+    for each in (*type.inputs, *type.results):
+        require(is_compatible(each), f"{each} is not a type of LLVM")
+
+
+@verifier("llvm.return")
+def _verify_return(op: Op) -> None:
+    if op.parent_op and op.parent_op.name == "llvm.func":
+        common.verify_return(op)
+
+
+@linker("llvm.call")
+def _link_call(op: Op, find: Callable[..., Op | None]) -> None:
+    if op.callee is None:
+        require(op.operands and op.operands[0].type is PTR, "it needs a function to call")
+        return
+    function = find(op.callee)
+    if function is None or function.name != "llvm.func":
+        raise op.error(f"@{op.callee} is not an llvm.func of this module")
+    type = function.function_type
+    if type.variadic:
+        op.attrs["var_callee_type"] = type  # Older releases did not ask for it.
+    common.require_types(op.args[: len(type.inputs) if type.variadic else None], type.inputs, "the arguments")
+    common.require_types(op.results, type.results, "the results")
+
+
+@linker("llvm.mlir.addressof")
+def _link_address(op: Op, find: Callable[..., Op | None]) -> None:
+    found = find(op.global_name)
+    if found is None or found.name not in ("llvm.mlir.global", "llvm.func"):
+        raise op.error(f"@{op.global_name} is not a global or a function of this module")
+    require(found.attrs.get("addr_space", 0) == op.result.type.space, "it has the wrong address space")

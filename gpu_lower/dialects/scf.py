@@ -1,0 +1,350 @@
+"""Structured control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from gpu_lower.dialects import common
+from gpu_lower.dialects.common import MixedList, require_types
+from gpu_lower.ir import kinds
+from gpu_lower.ir.builder import Builder
+from gpu_lower.ir.core import Block, Op, Region, Value, types_of
+from gpu_lower.ir.declaration import declare, directive, require, simplifier, verifier
+from gpu_lower.ir.types import INDEX, FunctionType, type_list
+
+if TYPE_CHECKING:
+    from gpu_lower.ir.parser import Parser
+    from gpu_lower.ir.printer import Printer
+    from gpu_lower.ir.syntax import State
+
+_YIELDS = "recursive single_block ends=scf.yield"
+
+declare("scf.yield", "values: any*", f"attrs {common.passing('values')}", "terminator pure")
+declare(
+    "scf.for",
+    "lower: int, upper: like(lower), step: like(lower), inits: any* -> results: any* | body",
+    "(? unsigned $unsignedCmp^ ?) &loop attrs",
+    _YIELDS,
+    unsignedCmp=kinds.UNIT,
+)
+declare("scf.if", "condition: i1 -> results: any* | then else", "$condition &results &branches attrs", _YIELDS)
+declare("scf.while", "inits: any* -> results: any* | before after", "&loop attributes", "single_block")
+declare(
+    "scf.condition",
+    "condition: i1, values: any*",
+    f"( $condition ) attrs {common.passing('values')}",
+    "terminator pure in=scf.while",
+)
+declare(
+    "scf.execute_region",
+    "-> results: any* | region",
+    "&results (? no_inline $no_inline^ ?) $region attrs",
+    no_inline=kinds.UNIT,
+)
+declare(
+    "scf.index_switch",
+    "flag: index -> results: any* | default branches*",
+    "$flag attrs (? -> type($results)^ ?) &cases",
+    "recursive single_block ends=scf.yield",
+    cases=kinds.I64_ARRAY,
+)
+declare(
+    "scf.parallel",
+    "lower: index*, upper: index*, step: index*, inits: any* -> results: any* | body",
+    "&loop attrs",
+    "recursive single_block ends=scf.reduce",
+)
+declare(
+    "scf.reduce",
+    "values: any* | reductions*",
+    "(? ( $values^ : type($values) ) ?) &regions attrs",
+    "terminator recursive single_block in=scf.parallel",
+)
+declare("scf.reduce.return", "value: any", "$value attrs : type($value)", "terminator pure in=scf.reduce")
+declare(
+    "scf.forall",
+    "lower: index*, upper: index*, step: index*, outputs: tensor* -> results: any* | body",
+    "&loop attrs",
+    "recursive single_block",
+    staticLowerBound=kinds.I64_ARRAY,
+    staticUpperBound=kinds.I64_ARRAY,
+    staticStep=kinds.I64_ARRAY,
+)
+declare("scf.forall.in_parallel", "| body", "$body attrs", "terminator symbol_table in=scf.forall")
+
+directive("results", "scf.if", "scf.execute_region")(common.Results)
+directive("branches", "scf.if")(common.Branches)
+verifier("scf.if", "scf.execute_region", "scf.index_switch")(common.verify_yields)
+
+
+@directive("loop", "scf.for")
+class _For:
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        counter = parser.new_name()
+        for word, name in (("=", "lower"), ("to", "upper"), ("step", "step")):
+            parser.expect(word)
+            state.operands[name] = [parser.operand()]
+        carried = common.parse_carried(parser, state)
+        state.types["lower"] = [parser.type() if parser.accept(":") else INDEX]
+        state.regions.append(parser.region([(counter, state.types["lower"][0]), *carried]))
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        names = map(printer.name, (op.body.arguments[0], *op.operands[:3]))
+        printer.item("{} = {} to {} step {}".format(*names))
+        common.print_carried(printer, op)
+        if op.lower.type is not INDEX:
+            printer.item(f": {op.lower.type}")
+        printer.region(op.regions[0], arguments=False)
+
+
+@directive("loop", "scf.while")
+class _While:
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        names, inits = common.parse_assignments(parser) if parser.peek() == "(" else ([], [])
+        parser.expect(":")
+        type = parser.function_type()
+        state.set_typed("inits", parser.typed(inits, type.inputs))
+        state.types["results"] = list(type.results)
+        state.regions.append(parser.region(list(zip(names, type.inputs, strict=True))))
+        parser.expect("do")
+        state.regions.append(parser.region())
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        if op.operands:
+            printer.item(common.assignments_text(printer, op.body.arguments, op.operands))
+        printer.item(f": {FunctionType(tuple(types_of(op.operands)), tuple(types_of(op.results)))}")
+        printer.region(op.regions[0], arguments=False)
+        printer.token("do")
+        printer.region(op.regions[1])
+
+
+@directive("cases", "scf.index_switch")
+class _Cases:
+    shows = ("cases",)
+
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        values = []
+        while parser.accept("case"):
+            values.append(parser.number(INDEX).bits)
+            state.regions.append(common.with_block(parser.region()))
+        parser.expect("default")
+        state.regions.insert(0, common.with_block(parser.region()))
+        state.attrs["cases"] = tuple(values)
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        heads = [*(f"case {value} " for value in op.cases), "default "]
+        for head, region in zip(heads, [*op.regions[1:], op.regions[0]], strict=True):
+            printer.newline(head)
+            printer.region(region, everything=True)
+
+
+@directive("loop", "scf.parallel")
+class _Parallel:
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        counters = parser.enclosed("()", parser.new_name)
+        for word, name in (("=", "lower"), ("to", "upper"), ("step", "step")):
+            parser.expect(word)
+            state.operands[name] = parser.enclosed("()", parser.operand)
+        if parser.accept("init"):
+            state.operands["inits"] = parser.enclosed("()", parser.operand)
+        common.Results.parse(parser, state)
+        state.types["inits"] = state.types["results"]
+        state.regions.append(parser.region([(name, INDEX) for name in counters]))
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        lists = map(printer.names, (op.body.arguments, op.lower, op.upper, op.step))
+        printer.item("({}) = ({}) to ({}) step ({})".format(*lists))
+        if op.results:
+            printer.item(f"init ({printer.names(op.inits)}) -> ({type_list(types_of(op.results))})")
+        printer.region(op.regions[0], arguments=False)
+
+
+@directive("regions", "scf.reduce")
+class _Reductions:
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        if state.operands.get("values"):
+            state.regions += parser.separated(parser.region)
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        for index, region in enumerate(op.regions):
+            if index:
+                printer.token(",")
+            printer.region(region)
+
+
+FORALL_BOUNDS = {"lower": "staticLowerBound", "upper": "staticUpperBound", "step": "staticStep"}
+
+
+@directive("loop", "scf.forall")
+class _Forall:
+    shows = tuple(FORALL_BOUNDS.values())
+    lists = tuple(MixedList(name, static, "()") for name, static in FORALL_BOUNDS.items())
+
+    @classmethod
+    def parse(cls, parser: Parser, state: State) -> None:
+        counters = parser.enclosed("()", parser.new_name)
+        if parser.accept("in"):
+            cls.lists[1].parse(parser, state)
+            state.attrs |= {cls.shows[0]: (0,) * len(counters), cls.shows[2]: (1,) * len(counters)}
+        else:
+            for word, bounds in zip(("=", "to", "step"), cls.lists, strict=True):
+                parser.expect(word)
+                bounds.parse(parser, state)
+        require(not parser.is_next("shared_outs"), "shared tensors are not supported")
+        state.regions.append(parser.region([(name, INDEX) for name in counters]))
+        body = common.with_block(state.regions[0]).blocks[0]
+        if body.last is None or not body.last.has("terminator"):
+            Builder(body, parser.location()).op("scf.forall.in_parallel", regions=[Region([Block()])])
+
+    @classmethod
+    def print(cls, printer: Printer, op: Op) -> None:
+        printer.item(f"({printer.names(op.body.arguments)})")
+        for word, bounds in zip(("=", "to", "step"), cls.lists, strict=True):
+            printer.token(word)
+            bounds.print(printer, op)
+        printer.region(op.regions[0], arguments=False)
+
+
+@verifier("scf.for")
+def _verify_for(op: Op) -> None:
+    common.verify_loop(op, [op.lower.type])
+    step = op.step.integer
+    require(step is None or step > 0 or (step and op.unsignedCmp), f"its step must be positive, but it is {step}")
+
+
+@verifier("scf.while")
+def _verify_while(op: Op) -> None:
+    require(all(region.blocks for region in op.regions), "it needs two blocks")
+    before, after = (region.blocks[0] for region in op.regions)
+    endings = before.terminator.name, after.terminator.name
+    require(endings == ("scf.condition", "scf.yield"), "its blocks end in scf.condition and scf.yield")
+    for values in (before.arguments, after.terminator.operands):
+        require_types(values, types_of(op.operands), "the values that enter the condition")
+    for values in (after.arguments, before.terminator.values):
+        require_types(values, types_of(op.results), "the values that leave the condition")
+
+
+@verifier("scf.index_switch")
+def _verify_switch(op: Op) -> None:
+    require(len(set(op.cases)) == len(op.cases) == len(op.regions) - 1, "each case needs its own value")
+
+
+@verifier("scf.parallel")
+def _verify_parallel(op: Op) -> None:
+    rank, reduce = len(op.body.arguments), op.body.terminator
+    require(0 < rank == len(op.lower) == len(op.upper) == len(op.step), "each counter needs bounds")
+    require_types(op.body.arguments, [INDEX] * rank, "the counters")
+    for values in (op.inits, reduce.operands):
+        require_types(values, types_of(op.results), "the reduced values")
+    require(len(reduce.regions) == len(op.results), "each result needs a reduction")
+    for region, result in zip(reduce.regions, op.results, strict=True):
+        require_types(region.blocks[0].arguments, [result.type] * 2, "a reduction's arguments")
+        require_types(region.blocks[0].terminator.operands, [result.type], "a reduction's results")
+
+
+@verifier("scf.forall")
+def _verify_forall(op: Op) -> None:
+    require(not op.outputs and not op.results, "shared tensors are not supported")
+    for name, static in FORALL_BOUNDS.items():
+        count = len(common.mixed(op.attrs[static], getattr(op, name)))
+        require_types(op.body.arguments, [INDEX] * count, "the counters")
+
+
+def replace_by_block(op: Op, block: Block) -> None:
+    """Move the ops of a block that takes no arguments to where `op` is, in its stead."""
+    assert op.parent is not None
+    ending = block.terminator
+    for inner in block:
+        if inner is not ending:
+            op.parent.insert(inner, op)
+    op.replace(list(ending.operands))
+
+
+@simplifier("scf.if")
+def _known_condition(op: Op, b: Builder) -> bool:
+    if op.condition.integer is None:
+        return False
+    taken = op.regions[not op.condition.integer].blocks
+    if taken:
+        replace_by_block(op, taken[0])
+    else:
+        op.erase()
+    return True
+
+
+@simplifier("scf.for")
+def _empty_range(op: Op, b: Builder) -> bool:
+    lower, upper = op.lower.integer, op.upper.integer
+    if lower is None or upper is None or lower < upper or op.unsignedCmp:
+        return False
+    op.replace(op.inits)
+    return True
+
+
+def build_for(
+    b: Builder,
+    bounds: Sequence[Value],
+    inits: Sequence[Value],
+    body: Callable[[Value, list[Value]], Sequence[Value]],
+) -> list[Value]:
+    """A loop over `lower, upper, step`. `body(counter, carried)` gives the next carried values."""
+    block = Block([bounds[0].type, *types_of(inits)])
+    loop = b.op("scf.for", *bounds, inits, to=types_of(inits), regions=[Region([block])])
+    with b.inside(block):
+        b.op("scf.yield", body(block.arguments[0], block.arguments[1:]))
+    return loop.results
+
+
+def build_nest(
+    b: Builder,
+    bounds: Sequence[Sequence[Value]],
+    inits: Sequence[Value],
+    body: Callable[[list[Value], list[Value]], Sequence[Value]],
+) -> list[Value]:
+    """Loops within loops. `body(counters, carried)` is the innermost."""
+
+    def level(counters: list[Value], carried: list[Value]) -> Sequence[Value]:
+        if len(counters) == len(bounds):
+            return body(counters, carried)
+        return build_for(b, bounds[len(counters)], carried, lambda i, c: level([*counters, i], c))
+
+    return list(level([], list(inits)))
+
+
+def build_while(
+    b: Builder,
+    inits: Sequence[Value],
+    step: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
+) -> list[Value]:
+    """A loop that runs at least once. `step(carried)` gives whether to go on, and new values."""
+    before, after = Block(types_of(inits)), Block(types_of(inits))
+    loop = b.op("scf.while", inits, to=types_of(inits), regions=[Region([before]), Region([after])])
+    with b.inside(before):
+        b.op("scf.condition", *step(before.arguments))
+    with b.inside(after):
+        b.op("scf.yield", after.arguments)
+    return loop.results
+
+
+@contextmanager
+def when(b: Builder, condition: Value | None) -> Iterator[None]:
+    """What is built inside runs only if the condition holds. None is always."""
+    if condition is None:
+        yield
+        return
+    op = b.op("scf.if", condition, to=[], regions=[Region([Block()]), Region()])
+    with b.inside(op.body):
+        yield
+        b.op("scf.yield")

@@ -1,0 +1,179 @@
+"""The builtin attributes.
+
+A string, a type and a plain tuple stand for themselves. The rest are the values here.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+from gpu_lower.files import encode
+from gpu_lower.ir.types import F64, I1, I64, FloatType, Type
+
+Attribute: TypeAlias = Any
+
+DYNAMIC = -(1 << 63)  # In a list of sizes, marks one that an operand gives.
+
+
+class _Unit:
+    def __str__(self) -> str:
+        return "unit"
+
+
+UNIT = _Unit()
+
+
+def wrap(value: int, bits: int) -> int:
+    """The signed number with the same low bits. An i1 stays 0 or 1."""
+    half = 1 << bits - 1 if bits > 1 else 0
+    return (value + half & (1 << bits) - 1) - half
+
+
+def _number_text(bits: int, type: Type) -> str:
+    if not isinstance(type, FloatType):
+        if type is I1:
+            return "true" if bits else "false"
+        return str(bits & (1 << type.bits) - 1 if type.text[0] == "u" else bits)
+    value = type.format.decode(bits)
+    if not math.isfinite(value):
+        return f"0x{bits:0{(type.bits + 3) // 4}X}"
+    texts = (f"{value:.{digits}e}" for digits in (6, 8, 16))
+    return next(text for text in texts if type.format.encode(float(text)) == bits)
+
+
+class Number(NamedTuple):
+    """An integer, or the bits of a float, so that NaN equals itself and -0.0 differs from 0.0."""
+
+    bits: int
+    type: Type
+
+    @property
+    def value(self) -> Any:
+        return self.type.format.decode(self.bits) if isinstance(self.type, FloatType) else self.bits
+
+    @property
+    def literal(self) -> str:
+        return _number_text(self.bits, self.type)
+
+    def __str__(self) -> str:
+        return self.literal if self.type is I1 else f"{self.literal} : {self.type}"
+
+
+def number(value: float, type: Type) -> Number:
+    if isinstance(type, FloatType):
+        return Number(type.format.encode(value), type)
+    return Number(wrap(int(value), type.bits), type)
+
+
+class Dense(NamedTuple):
+    """The elements of a vector or tensor, as `Number.bits`. A splat holds one."""
+
+    elements: tuple[int, ...]
+    type: Type
+
+    @property
+    def literal(self) -> str:
+        items = [_number_text(bits, self.type.scalar) for bits in self.elements]
+        if len(items) > 1:
+            for size in reversed(self.type.shape):
+                items = [f"[{', '.join(items[i : i + size])}]" for i in range(0, len(items), size)]
+        return f"dense<{''.join(items)}>"
+
+    def expanded(self) -> tuple[int, ...]:
+        count: int = math.prod(self.type.shape)
+        return self.elements * count if len(self.elements) == 1 else self.elements
+
+    def __str__(self) -> str:
+        return f"{self.literal} : {self.type}"
+
+
+def dense(elements: Iterable[int], type: Type) -> Dense:
+    items = tuple(elements)
+    return Dense(items[:1] if len(set(items)) == 1 else items, type)
+
+
+def constant(value: float, type: Type) -> Number | Dense:
+    """A scalar, or a splat of it."""
+    scalar = number(value, type.scalar)
+    return scalar if type is type.scalar else Dense((scalar.bits,), type)
+
+
+class DenseArray(NamedTuple):
+    element: Type
+    values: tuple[int, ...]
+
+    def __str__(self) -> str:
+        items = ", ".join(_number_text(bits, self.element) for bits in self.values)
+        return f"array<{self.element}{': ' * bool(items)}{items}>"
+
+
+class Dictionary(NamedTuple):
+    entries: tuple[tuple[str, Attribute], ...] = ()
+
+    def __str__(self) -> str:
+        return dictionary_text(self.entries)
+
+
+def dictionary(entries: dict[str, Attribute]) -> Dictionary:
+    return Dictionary(tuple(sorted(entries.items())))
+
+
+class SymbolRef(NamedTuple):
+    path: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return "::".join(map(symbol_text, self.path))
+
+
+class DialectAttr(NamedTuple):
+    """`#name<body>`, whose body the declaration that expects it interprets."""
+
+    name: str
+    body: str | None = None
+
+    def __str__(self) -> str:
+        return f"#{self.name}" if self.body is None else f"#{self.name}<{self.body}>"
+
+
+_BARE_NAME = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
+_ESCAPES = {byte: f"\\{byte:02X}" for byte in (*range(32), ord('"'), *range(127, 256))}
+_ESCAPES[ord("\\")] = "\\\\"
+
+
+def quote(text: str | bytes) -> str:
+    """A string literal, which both MLIR and LLVM read."""
+    data = encode(text) if isinstance(text, str) else text
+    return f'"{data.decode("latin-1").translate(_ESCAPES)}"'
+
+
+def name_text(name: str) -> str:
+    return name if _BARE_NAME.fullmatch(name) else quote(name)
+
+
+def symbol_text(name: str) -> str:
+    return "@" + name_text(name)
+
+
+def dictionary_text(entries: Iterable[tuple[str, Attribute]]) -> str:
+    items = (
+        name_text(name) if value is UNIT else f"{name_text(name)} = {attribute_text(value)}"
+        for name, value in entries
+    )
+    return f"{{{', '.join(items)}}}"
+
+
+def attribute_text(value: Attribute) -> str:
+    if isinstance(value, str):
+        return quote(value)
+    if type(value) is tuple:
+        return f"[{', '.join(map(_item_text, value))}]"
+    return str(value)
+
+
+def _item_text(value: Attribute) -> str:
+    if isinstance(value, Number) and value.type in (I64, F64) and math.isfinite(value.value):
+        return value.literal
+    return attribute_text(value)
