@@ -1,0 +1,24 @@
+"""The names on which compiled code and the runtime agree. Saved modules depend on them."""
+
+from __future__ import annotations
+
+import re
+
+from gpu_lower.files import encode
+
+ENCODE_TENSOR_MAP = "mgpuTensorMapEncodeTiledMemref"
+# The same, into host memory that a first argument gives.
+ENCODE_TENSOR_MAP_IN_PLACE = "gpuLowerEncodeTensorMap"
+FAIL = "gpuLowerFail"  # (message): stops the program.
+NAME_MEMORY = "gpuLowerNameMemory"  # (address, size, label): for the emulator's reports.
+
+# On a gpu.launch_func: which arguments point at the bytes of a parameter.
+BY_VALUE = "gpu_lower.by_value"
+# On an llvm.func: its type before lowering, and whether its memrefs became bare pointers.
+SIGNATURE, BARE_POINTERS = "gpu_lower.signature", "gpu_lower.bare_pointers"
+
+
+def ptx_name(name: str) -> str:
+    """A symbol's name in PTX, which allows few characters and has reserved words."""
+    text = re.sub(r"[^A-Za-z0-9_]", lambda found: f"${encode(found[0]).hex()}", name)
+    return text if re.match(r"[A-Za-z]|[_$].", text) and text != "WARP_SZ" else f"_${text}"

@@ -1,0 +1,82 @@
+"""Conversions that LLVM lacks, done on the bits: fp8, and rounding in a chosen direction.
+
+The hardware's own conversion to fp8 saturates, which arith.truncf does not.
+"""
+
+from __future__ import annotations
+
+from gpu_lower.conversions.llvm_types import is_fp8
+from gpu_lower.conversions.lowering import Lowering
+from gpu_lower.ir.core import Op, Value
+from gpu_lower.ir.floats import Format
+from gpu_lower.ir.types import F32, F64, I32, IntegerType
+
+
+class _Bits:
+    """Integer ops whose right operand may be a plain number."""
+
+    def __init__(self, b: Lowering, like: Value) -> None:
+        self.b, self.type = b, like.type
+
+    def __call__(self, name: str, *operands: Value | int, **attrs: str) -> Value:
+        values = [self.b.literal(v, self.type) if isinstance(v, int) else v for v in operands]
+        if name.startswith("intr."):
+            return self.b(f"llvm.{name}", values, to=self.type)
+        return self.b(f"llvm.{name}", *values, **attrs)
+
+
+def widen(b: Lowering, bits: Value, format: Format) -> Value:
+    """An fp8's value as an f32."""
+    word = b.resize(bits, bits.type.with_scalar(I32), signed=False)
+    op, floats = _Bits(b, word), word.type.with_scalar(F32)
+    magnitude = op("and", word, 0x7F)
+    moved = op("shl", magnitude, 23 - format.fraction_bits)
+    normal = op("add", moved, (127 - format.bias) << 23)
+    small = b("llvm.fmul", b("llvm.uitofp", magnitude, to=floats), b.literal(format.decode(1), floats))
+    is_small = op("icmp", magnitude, 1 << format.fraction_bits, predicate="ult")
+    result = op("select", is_small, b("llvm.bitcast", small, to=word.type), normal)
+    is_special = op("icmp", magnitude, format.overflow, predicate="uge")
+    result = op("select", is_special, op("or", moved, 0x7F800000), result)
+    return b("llvm.bitcast", op("or", result, op("shl", op("and", word, 0x80), 24)), to=floats)
+
+
+def narrow(b: Lowering, value: Value, format: Format, mode: str) -> Value:
+    """The bits of a value rounded to a narrower format."""
+    if value.type.scalar not in (F32, F64):
+        value = b("llvm.fpext", value, to=value.type.with_scalar(F32))
+    source: Format = value.type.scalar.format
+    word = b("llvm.bitcast", value, to=value.type.with_scalar(IntegerType(source.bits)))
+    op = _Bits(b, word)
+    sign, magnitude = op("lshr", word, source.bits - 1), op("and", word, (1 << source.bits - 1) - 1)
+    exponent = op("intr.umax", op("lshr", magnitude, source.fraction_bits), 1)
+    digits = op("sub", magnitude, op("shl", op("sub", exponent, 1), source.fraction_bits))
+    above = op("sub", exponent, source.bias - format.bias + 1)  # Over the least normal exponent.
+    dropped = op("sub", source.fraction_bits - format.fraction_bits, op("intr.smin", above, 0))
+    dropped = op("intr.umin", dropped, source.fraction_bits + 2)
+    below = op("sub", op("shl", 1, dropped), 1)
+    half = op("lshr", below, 1)
+    outward = op("icmp", sign, int(mode == "downward") + 2 * (mode == "toward_zero"), predicate="eq")
+    if mode == "to_nearest_even":
+        bias, limit = op("add", half, op("and", op("lshr", digits, dropped), 1)), op("add", 0, format.overflow)
+    elif mode == "to_nearest_away":
+        bias, limit = op("add", half, 1), op("add", 0, format.overflow)
+    else:
+        bias, limit = op("select", outward, below, 0), op("select", outward, format.overflow, format.overflow - 1)
+    result = op("lshr", op("add", digits, bias), dropped)
+    result = op("intr.umin", op("add", result, op("shl", op("intr.smax", above, 0), format.fraction_bits)), limit)
+    for predicate, special in (("eq", float("inf")), ("ugt", float("nan"))):
+        result = op("select", op("icmp", magnitude, source.overflow, predicate=predicate), format.encode(special), result)
+    result = op("or", result, op("shl", sign, format.bits - 1))
+    return b.resize(result, word.type.with_scalar(IntegerType(format.bits)))
+
+
+def through_f32(b: Lowering, op: Op) -> Value | None:
+    """An op on a type that has no arithmetic of its own, computed in f32."""
+    if not any(is_fp8(value.type) for value in (*op.operands, *op.results)):
+        return None
+    wide = [b("arith.extf", v, to=v.type.with_scalar(F32)) if is_fp8(v.type) else v for v in op.operands]
+    type = op.result.type
+    result = b(op.name, *wide, to=type.with_scalar(F32) if is_fp8(type) else type, **op.attrs)
+    return b("arith.truncf", result, to=type) if is_fp8(type) else result
+
+

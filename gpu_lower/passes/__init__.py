@@ -1,0 +1,1 @@
+"""The pass manager, pipelines, plugins, and the passes that are not conversions."""
