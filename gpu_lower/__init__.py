@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpu_lower.errors import CompileError, DeviceError, Error, UsageError
+from gpu_lower.errors import CompileError, CompileWarning, DeviceError, Error, UsageError
 
 TYPE_CHECKING = False  # `typing` is slow to import, and every command starts here.
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "CompileError",
+    "CompileWarning",
     "CompiledModule",
     "Device",
     "DeviceArray",
@@ -32,7 +33,7 @@ _HOMES = {
     "compile": "gpu_lower.compiler",
     "device": "gpu_lower.devices",
 }
-_SUBPACKAGES = ("kernels", "lang")
+_SUBPACKAGES = ("kernels", "lang", "plugins")
 
 if not TYPE_CHECKING:
 

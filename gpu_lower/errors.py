@@ -21,6 +21,10 @@ class DeviceError(Error):
     """A device refused a request, or a program failed while it ran."""
 
 
+class CompileWarning(UserWarning):
+    """A program compiles, but is likely to be slow or wrong."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A clause that suggests the nearest known word, or nothing when none is near."""
     import difflib

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import gpu_lower.dialects  # noqa: F401  Its import lets the parser find the dialects.
 from gpu_lower.artifacts import stable
@@ -14,6 +17,18 @@ from gpu_lower.ir.scanner import MAX_NESTING
 from gpu_lower.ir.verifier import blaming, verify
 
 _FRAMES_PER_LEVEL = 30
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """IR is all cycles, and Python's collector would scan it again and again as it grows."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def read_module(

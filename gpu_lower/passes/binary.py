@@ -6,10 +6,11 @@ import os
 import re
 import shlex
 import time
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from gpu_lower import abi, files
 from gpu_lower.codegen import ptx, ptxas, report
+from gpu_lower.codegen import toolkit as toolkits
 from gpu_lower.codegen.places import CodegenError
 from gpu_lower.codegen.translate import require_lowered, translate
 from gpu_lower.conversions import nvvm_to_llvm
@@ -130,8 +131,8 @@ def _llvm_ir(module: Op, context: Context) -> str:
 
 
 def run(root: Op, context: Context, format: str, toolkit: str, opts: str, l: str, section: str) -> bool:  # noqa: E741
-    from concurrent.futures import ThreadPoolExecutor
-
+    if format == "auto":
+        format = "bin" if toolkits.find_tool("ptxas", toolkit) else "isa"
     if format not in _FORMATS:
         hint = did_you_mean(format, _FORMATS) or "; the formats are isa, bin, fatbin and llvm"
         raise UsageError(f"error: unknown format '{format}'{hint}")

@@ -103,6 +103,8 @@ class Catalogue:
             _BUILT_IN[:] = [read_pipeline(os.path.join(FOLDER, name)) for name in names]
         self.entries: dict[str, Pass | Pipeline] = dict(PASSES)
         self._owners: dict[str, str] = {}
+        self.shared_options: Mapping[str, object] = {}  # For every pipeline that has them.
+        self._offered = {"cubin-chip", *IGNORED_OPTIONS}
         for pipeline in _BUILT_IN:
             self.add(pipeline, "gpu-lower")
 
@@ -122,6 +124,9 @@ class Catalogue:
         self, entry: Pass | Pipeline, given: Mapping[str, object], nesting: tuple[str, ...] = (), depth: int = 0
     ) -> list[Step]:
         given = {k: v for k, v in given.items() if k in entry.options or k not in IGNORED_OPTIONS}
+        if isinstance(entry, Pipeline):
+            self._offered.update(entry.options)
+            given = {k: v for k, v in self.shared_options.items() if k in entry.options} | given
         options = read_options(entry.name, entry.options, given)
         if isinstance(entry, Pass):
             anchored = bool(entry.anchor) and nesting[-1:] != (entry.anchor,)
@@ -138,6 +143,10 @@ class Catalogue:
         except UsageError as error:
             is_placed = entry in _BUILT_IN or not str(error).startswith("error")
             raise error if is_placed else UsageError(f"{entry.file or entry.name}: {error}") from None
+
+    def require_options_used(self) -> None:
+        for name in self.shared_options.keys() - self._offered:
+            raise UsageError(f"error: the pipeline has no option '{name}'{did_you_mean(name, self._offered)}")
 
     def parse(self, text: str, nesting: tuple[str, ...] = (), depth: int = 0) -> list[Step]:
         """The steps of text such as `builtin.module(cse, gpu.module(canonicalize))`."""

@@ -143,3 +143,7 @@ class Driver(ABC):
 
     def describe_host_memory(self, address: int, size: int, label: str) -> None:  # noqa: B027
         """Name plain host memory for reports, or forget it when `size` is 0. It grants nothing."""
+
+    def is_host_memory(self, address: int) -> bool:
+        """Whether the host can read it, as far as the device can tell."""
+        return not self.can_address(address)

@@ -119,3 +119,11 @@ def _range_rule(what: str, values: tuple[int, ...], limit: int) -> Iterator[str]
     for axis, value in enumerate(values):
         if not 1 <= value <= limit:
             yield f"{what} {axis} (innermost first) must be from 1 to {limit}, but it is {value}"
+
+
+def data_type(element: str, bits: int) -> str:
+    """The enumerator for an MLIR element type, or nothing. Most types are just copied as bits."""
+    named = {"f16": "FLOAT16", "bf16": "BFLOAT16", "f32": "FLOAT32", "f64": "FLOAT64"}
+    signed = f"INT{bits}" if element[0] in "is" and bits >= 32 else f"UINT{bits}"
+    name = named.get(element, signed)
+    return name if name in ELEMENT_BYTES else ""

@@ -1,0 +1,15 @@
+"""convert-gpu-to-nvvm: everything in a gpu.module, to llvm and nvvm."""
+
+from __future__ import annotations
+
+from gpu_lower.conversions.gpu_to_nvvm import collectives, kernels, matrices, printing
+from gpu_lower.conversions.lowering import Lowering
+from gpu_lower.conversions.to_llvm import convert_everything
+from gpu_lower.ir.core import Op
+from gpu_lower.passes.base import Context
+
+_RULES = {**collectives.rules, **kernels.rules, **matrices.rules, **printing.rules}
+
+
+def run(root: Op, context: Context, index_bitwidth: int, use_bare_ptr_memref_call_conv: bool) -> bool:
+    return convert_everything(Lowering(index_bitwidth, use_bare_ptr_memref_call_conv), root, context, _RULES)

@@ -1,0 +1,122 @@
+"""Native code for this machine, for the host's programs and for the emulator."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import os
+import struct
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from gpu_lower.errors import DeviceError
+
+
+@functools.cache
+def host() -> tuple[str, str, str]:
+    """The triple, processor and features."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    for library in ("libm.so.6", "libgcc_s.so.1"):
+        with contextlib.suppress(RuntimeError):
+            llvm.load_library_permanently(library)
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def _machine(level: int) -> Any:
+    triple, processor, features = host()
+    target = llvm.Target.from_triple(triple)
+    return target.create_target_machine(processor, features, opt=level, reloc="pic", codemodel="small", jit=True)
+
+
+@contextlib.contextmanager
+def parsed(text: str) -> Iterator[Any]:
+    with _machine(0) as machine:
+        head = f'target datalayout = "{machine.target_data}" target triple = "{machine.triple}" '
+    with llvm.create_context() as context:
+        try:
+            module = llvm.parse_assembly(head + text, context)
+        except RuntimeError as error:
+            raise DeviceError(f"error: LLVM cannot read this code: {str(error).strip()[:600]}") from None
+        with module:
+            try:
+                module.verify()
+            except RuntimeError as error:
+                raise DeviceError(f"error: LLVM refuses this code: {str(error).strip()[:600]}") from None
+            yield module
+
+
+def compile_object(text: str, level: int, quick: bool = False) -> bytes:
+    """`quick` runs only the few passes that pay for themselves on a large function."""
+    with parsed(text) as module, _machine(level) as machine:
+        tuning = llvm.PipelineTuningOptions(level)
+        tuning.loop_vectorization = tuning.slp_vectorization = level > 1
+        with llvm.create_pass_builder(machine, tuning) as builder:
+            with llvm.create_new_module_pass_manager() if quick else builder.getModulePassManager() as passes:
+                if quick:
+                    passes.add_always_inliner_pass()
+                    passes.add_sroa_pass()
+                    passes.add_simplify_cfg_pass()
+                passes.run(module, builder)
+        return bytes(machine.emit_object(module))
+
+
+def _undefined_symbols(code: bytes) -> set[str]:
+    if not code.startswith(b"\x7fELF\x02\x01"):
+        return set()
+    start, _, _, _, _, size, count = struct.unpack_from("<QIHHHHH", code, 40)
+    sections = [struct.unpack_from("<IIQQQQI", code, start + index * size) for index in range(count)]
+    names = set()
+    for _, kind, _, _, offset, length, link in sections:
+        for name, _, _, section, _, _ in struct.iter_unpack("<IBBHQQ", code[offset : offset + length] if kind == 2 else b""):
+            if name and not section:
+                at = sections[link][4] + name
+                names.add(code[at : code.index(0, at)].decode(errors="replace"))
+    return names - {"_GLOBAL_OFFSET_TABLE_"}
+
+
+@functools.cache
+def _define_float_helpers() -> Library:
+    with open(os.path.join(os.path.dirname(__file__), "float_helpers.ll")) as file:
+        library = Library(compile_object(file.read(), 1))
+    library.export(("__truncsfbf2", "__truncdfbf2", "__truncsfhf2", "__truncdfhf2", "__extendhfsf2"))
+    return library
+
+
+class Library:
+    """Loaded code, which lives as long as this does."""
+
+    def __init__(self, code: bytes) -> None:
+        machine = _machine(0)
+        needed = _undefined_symbols(code)
+        if any(name.startswith(("__trunc", "__extend")) for name in needed):
+            _define_float_helpers()
+        self._context = llvm.create_context()
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", self._context), machine)
+        # The JIT would leave a null pointer in place of a missing function.
+        if missing := sorted(name for name in needed if not llvm.address_of_symbol(name)):
+            raise DeviceError(f"error: the program uses @{missing[0]}, which nothing defines\n  note: give it a body, or name its library with --shared-libs")
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+
+    def __del__(self) -> None:
+        with contextlib.suppress(Exception):  # An engine must go before its context.
+            self._engine.close()
+
+    def address(self, name: str) -> int:
+        return int(self._engine.get_global_value_address(name))
+
+    def function(self, name: str, count: int) -> Any:
+        """A function of `count` 64-bit integers. Other Python threads run during a call."""
+        address = self.address(name)
+        if not address:
+            raise DeviceError(f"error: the program has no function @{name}")
+        return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * count)(address)
+
+    def export(self, names: Iterable[str]) -> None:
+        """Let code that is loaded later call these."""
+        for name in names:
+            llvm.add_symbol(name, self.address(name))

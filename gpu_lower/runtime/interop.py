@@ -1,0 +1,95 @@
+"""Taking other libraries' arrays as arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpu_lower.errors import UsageError
+from gpu_lower.runtime import dlpack
+from gpu_lower.runtime.array import DeviceArray
+from gpu_lower.runtime.device import Device
+from gpu_lower.runtime.dtypes import as_dtype
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, DeviceArray | np.ndarray) or hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
+
+
+def is_on_gpu(value: Any) -> bool:
+    if hasattr(value, "__dlpack_device__"):
+        return bool(value.__dlpack_device__()[0] != dlpack.CPU)
+    return hasattr(value, "__cuda_array_interface__")
+
+
+class Arguments:
+    """The arrays of one call. `finish` gives back what was copied or borrowed for it."""
+
+    def __init__(self, device: Device, stream: int, managed: bool = False) -> None:
+        self.device, self.stream, self.managed = device, stream, managed
+        self._undo: list[Callable[[], object]] = []
+        self._copies: dict[int, DeviceArray] = {}
+        self._producers: set[int] = set()
+
+    def take(self, value: Any, what: str, may_change: bool = True) -> DeviceArray:
+        if isinstance(value, DeviceArray):
+            return self.device.own(value, what)
+        if isinstance(value, np.ndarray):
+            return self._copy(value, may_change)
+        if not is_array(value):
+            raise UsageError(f"error: {what} must be an array, not {type(value).__name__}")
+        if hasattr(value, "__dlpack__"):
+            if is_on_gpu(value) != (self.device.kind == "cuda"):
+                raise UsageError(f"error: {what} is in {'GPU' if is_on_gpu(value) else 'host'} memory, which the {self.device.kind} device cannot use")
+            array = dlpack.borrow(self.device, value, self.stream, what)
+        else:
+            array = self._from_interface(value, what)
+        if self.device.kind == "emulator":
+            self._lend(array, what)
+        return array
+
+    def _from_interface(self, value: Any, what: str) -> DeviceArray:
+        fields = value.__cuda_array_interface__
+        if fields.get("mask") is not None:
+            raise UsageError(f"error: {what} has a mask, which is not supported")
+        dtype = as_dtype(fields["typestr"])
+        if dtype.kind == "V" and isinstance(getattr(value, "dtype", None), np.dtype):
+            dtype = value.dtype
+        if producer := fields.get("stream"):
+            dlpack.wait_for(self.device, self.stream, producer)
+            self._producers.add(producer)
+        strides = fields.get("strides")
+        return DeviceArray(self.device, fields["data"][0], tuple(fields["shape"]), dtype, strides and tuple(strides), value)
+
+    def _lend(self, array: DeviceArray, what: str) -> None:
+        driver, (start, size) = self.device.driver, array.extent()
+        if size and not (driver.can_address(start) and driver.can_address(start + size - 1)):
+            if not driver.is_host_memory(start):
+                raise UsageError(f"error: {what} is in GPU memory, which the emulator device cannot use")
+            driver.register_host(start, size, label=what)
+            self._undo.append(lambda: driver.unregister_host(array.extent()[0]))
+
+    def _copy(self, host: np.ndarray[Any, Any], may_change: bool) -> DeviceArray:
+        if id(host) not in self._copies:
+            array = self._copies[id(host)] = DeviceArray.copy_of(self.device, host, self.managed)
+            before = host.tobytes()
+
+            def copy_back() -> None:
+                # Only if changed, so that an input cannot undo an output that it overlaps.
+                if (after := array.to_host()).tobytes() != before:
+                    np.copyto(host, after)
+
+            self._undo.append(copy_back if may_change and host.flags.writeable else lambda: None)
+        return self._copies[id(host)]
+
+    def finish(self) -> None:
+        for producer in self._producers:
+            dlpack.wait_for(self.device, producer, self.stream)
+        if self._undo:
+            try:
+                self.device.synchronize()
+            finally:
+                for undo in self._undo:
+                    undo()
