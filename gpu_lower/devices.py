@@ -54,7 +54,7 @@ def device(kind: str = "auto", check: bool = False, *, seed: int | None = None, 
             print(f"gpu-lower: using {choice}", file=sys.stderr)
         if isinstance(found, Device):
             return found
-    from gpu_lower.emulator import EmulatorDriver
+    from gpu_lower.emulator.driver import EmulatorDriver
 
     return Device("emulator", EmulatorDriver(bool(check), seed, time_limit or None))
 

@@ -112,6 +112,11 @@ class Builder:
             op = block.insert(self.make(name, to=type, value=value), block.first)
             self.created.append(op)
             found = self._constants[key] = op.results[0]
+        else:  # Ops may be going in above it.
+            if self.before is found.op:
+                self.before = found.op.next
+            if found.op is not block.first:
+                block.insert(found.op, block.first)
         return found
 
     def constant(self, value: float, type: Type = INDEX) -> Value:

@@ -177,6 +177,10 @@ class Device:
     def synchronize(self) -> None:
         self.driver.synchronize()
 
+    def count_bank_conflicts(self) -> contextlib.AbstractContextManager[dict[Any, Any]]:
+        """Gives a dict that fills with each source line's `requests` and `conflicts`."""
+        return self.driver.count_bank_conflicts()
+
     def load(self, compiled: CompiledModule) -> Program:
         """Indexing the result by name gives a host function."""
         from gpu_lower.runtime.program import Program

@@ -9,7 +9,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+from gpu_lower.errors import UsageError
 
 Dim3 = tuple[int, int, int]
 
@@ -147,3 +150,6 @@ class Driver(ABC):
     def is_host_memory(self, address: int) -> bool:
         """Whether the host can read it, as far as the device can tell."""
         return not self.can_address(address)
+
+    def count_bank_conflicts(self) -> AbstractContextManager[dict[Any, Any]]:
+        raise UsageError("error: only the emulator can count bank conflicts")

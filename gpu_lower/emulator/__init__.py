@@ -1,0 +1,1 @@
+"""A device that runs PTX on the CPU. It imports nothing from the compiler."""

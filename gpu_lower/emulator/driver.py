@@ -1,0 +1,196 @@
+"""The emulator as a driver."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import itertools
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gpu_lower.emulator import tensor_maps
+from gpu_lower.emulator.isa.registers import MULTIPROCESSORS
+from gpu_lower.emulator.launch import Run, Settings
+from gpu_lower.emulator.memory import MEMORY, Buffer
+from gpu_lower.emulator.modules import MAX_SHARED_BYTES, LoadedModule, fitted
+from gpu_lower.emulator.ptx.syntax import Function
+from gpu_lower.emulator.streams import Streams, Task
+from gpu_lower.emulator.translator import Options
+from gpu_lower.errors import DeviceError
+from gpu_lower.runtime import launch_rules
+from gpu_lower.runtime.driver import DEFAULT_STREAM, Driver, LaunchConfig, Properties, TensorMapSpec
+
+
+class _Event:
+    task: Task | None = None
+    seconds = 0.0
+
+
+class EmulatorDriver(Driver):
+    def __init__(self, check: bool = False, seed: int | None = None, time_limit: float | None = None) -> None:
+        self.settings = Settings(check, seed, time_limit)
+        self.launches = 0
+        self._streams, self._numbers = Streams(), itertools.count(1)
+        self._modules: dict[int, LoadedModule] = {}
+        self._functions: dict[int, tuple[LoadedModule, Function]] = {}
+        self._events: dict[int, _Event] = {}
+        self._conflicts: dict[Any, Any] | None = None
+        self._lock = threading.RLock()
+
+    def _submit(self, stream: int, work: Any, after: Task | None = None) -> Task:
+        with self._lock:
+            task = self._streams.enqueue(stream, work, after)
+            self._streams.advance()
+            return task
+
+    def _when_idle(self, release: Any) -> None:
+        """Takes no lock, because garbage collection calls it, in any thread."""
+        if self._streams.is_idle:
+            release()
+        else:
+            self._streams.enqueue(DEFAULT_STREAM, release)
+
+    def properties(self) -> Properties:
+        return Properties("emulated H100", (9, 0), MULTIPROCESSORS, MAX_SHARED_BYTES)
+
+    def allocate(self, size: int, *, managed: bool = False, label: str = "") -> int:
+        return MEMORY.allocate(size, label)
+
+    def free(self, address: int) -> None:
+        self._when_idle(lambda: MEMORY.remove(address, is_host=False))
+
+    def register_host(self, address: int, size: int, *, label: str = "") -> None:
+        MEMORY.register(address, size, label)
+
+    def unregister_host(self, address: int) -> None:
+        self._when_idle(lambda: MEMORY.remove(address, is_host=True))
+
+    def can_address(self, address: int) -> bool:
+        return MEMORY.holding(address) is not None
+
+    def is_host_memory(self, address: int) -> bool:
+        reader, writer = os.pipe()  # The system refuses to write from an address that is not mapped.
+        try:
+            return bool(os.write(writer, (ctypes.c_char * 1).from_address(address)))
+        except OSError:
+            return False
+        finally:
+            os.close(reader)
+            os.close(writer)
+
+    def describe_host_memory(self, address: int, size: int, label: str) -> None:
+        if not size:
+            MEMORY.plain.pop(address, None)
+        elif address in MEMORY.live:
+            MEMORY.relabel(address, label)
+        else:
+            MEMORY.plain[address] = Buffer(address, size, label)
+
+    def _require_range(self, what: str, address: int, size: int) -> None:
+        buffer = MEMORY.holding(address)
+        overruns = buffer and buffer.block and address + size > buffer.start + buffer.size
+        if size < 0 or overruns or (size and not buffer and any(0 <= address - each.start < each.size for each in list(MEMORY.freed))):
+            raise DeviceError(f"error: out of bounds: {what} of {size} bytes; {MEMORY.describe(address, size)}")
+
+    def copy(self, destination: int, source: int, size: int, stream: int) -> None:
+        for address in (destination, source):
+            self._require_range("a copy", address, size)
+        if self._streams.is_idle or self.can_address(source):
+            task = self._submit(stream, lambda: ctypes.memmove(destination, source, size))
+        else:
+            data = ctypes.string_at(source, size)
+            task = self._submit(stream, lambda: ctypes.memmove(destination, data, size))
+        if not self.can_address(destination):
+            self._wait(lambda: task.work is None)
+
+    def fill(self, address: int, value: int, width: int, count: int, stream: int) -> None:
+        self._require_range("a memset", address, width * count)
+        item = value.to_bytes(width, "little")
+        self._submit(stream, lambda: ctypes.memmove(address, item * count, width * count) if any(item) else ctypes.memset(address, 0, width * count))
+
+    def _wait(self, is_done: Any) -> None:
+        with self._lock:
+            self._streams.wait(is_done)
+
+    def create_stream(self) -> int:
+        return self._streams.create()
+
+    def destroy_stream(self, stream: int) -> None:
+        self._when_idle(lambda: self._streams.queues.pop(stream, None))
+
+    def synchronize_stream(self, stream: int) -> None:
+        task = self._submit(stream, lambda: None)
+        self._wait(lambda: task.work is None)
+
+    def _event(self, event: int) -> _Event:
+        if event not in self._events:
+            raise DeviceError(f"error: the event {event:#x} does not exist, or was destroyed")
+        return self._events[event]
+
+    def create_event(self, *, timed: bool = False) -> int:
+        self._events[number := next(self._numbers)] = _Event()
+        return number
+
+    def destroy_event(self, event: int) -> None:
+        self._events.pop(event, None)
+
+    def record_event(self, event: int, stream: int) -> None:
+        found = self._event(event)
+        found.task = self._submit(stream, lambda: setattr(found, "seconds", time.perf_counter()))
+
+    def wait_event(self, stream: int, event: int) -> None:
+        self._submit(stream, lambda: None, self._event(event).task)
+
+    def synchronize_event(self, event: int) -> None:
+        task = self._event(event).task
+        self._wait(lambda: task is None or task.work is None)
+
+    def elapsed_ms(self, start: int, end: int) -> float:
+        return 1000 * (self._event(end).seconds - self._event(start).seconds)
+
+    def synchronize(self) -> None:
+        self._wait(lambda: self._streams.is_idle)
+
+    def load_module(self, ptx: str | None, cubin: bytes | None) -> int:
+        if ptx is None:
+            raise DeviceError("error: the emulator runs PTX, and this binary has none\n  note: lower it with cubin-format=isa")
+        self._modules[number := next(self._numbers)] = LoadedModule(ptx)
+        return number
+
+    def unload_module(self, module: int) -> None:
+        loaded = self._modules.pop(module)
+        for number, (owner, _) in list(self._functions.items()):
+            if owner is loaded:
+                del self._functions[number]
+        self._when_idle(loaded.unload)
+
+    def get_function(self, module: int, name: str) -> int:
+        self._functions[number := next(self._numbers)] = self._modules[module], self._modules[module].entry(name)
+        return number
+
+    def parameter_sizes(self, function: int) -> Sequence[int]:
+        return [each.size for each in self._functions[function][1].parameters]
+
+    def encode_tensor_map(self, spec: TensorMapSpec) -> bytes:
+        return tensor_maps.encode(spec)
+
+    def launch(self, function: int, config: LaunchConfig, parameters: Sequence[bytes], stream: int) -> None:
+        module, entry = self._functions[function]
+        counts = self._conflicts is not None
+        kernel = module.kernel(entry.name, Options(self.settings.check or counts, counts))
+        config = fitted(kernel, config)
+        launch_rules.validate(config, MAX_SHARED_BYTES)
+        self.launches += 1
+        if not self._streams.fault:  # As on hardware, nothing runs after a fault.
+            self._submit(stream, Run(module, kernel, config, parameters, self.settings, self._conflicts))
+
+    @contextlib.contextmanager
+    def count_bank_conflicts(self) -> Iterator[dict[Any, Any]]:
+        self._conflicts = {}
+        try:
+            yield self._conflicts
+        finally:
+            self._conflicts = None

@@ -1,0 +1,1 @@
+"""The emulated GPU, in the native subset of Python. `emulator.loader` compiles it."""

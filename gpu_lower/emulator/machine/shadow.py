@@ -1,0 +1,209 @@
+"""The race detector. Each word has a list of the writes and a list of the reads that still matter."""
+
+from __future__ import annotations
+
+from gpu_lower.emulator.machine.faults import fail, report
+from gpu_lower.emulator.machine.state import (
+    ALL_LANES, ASYNC, ATOMIC, NO_PROXY_FENCE, OF_BARRIER, OUT_OF_MEMORY, PROXY, RACE, RANK_SHIFT, SHARED_WINDOW,
+    UNWRITTEN, WARP, WRITE, Access, Cluster, Launch, Region, Thread,
+)
+from gpu_lower.emulator.native.language import Bytes, I32s, allocate, lowest_one, reallocate
+
+
+def _knows(thread: Thread, entry: int, clock: int) -> bool:
+    """For wgmma, each warp that reads must have a lane that knows."""
+    viewers = thread.cluster.viewers
+    if not viewers:
+        return thread.clock[entry] >= clock
+    for warp in range(viewers):
+        lane = 0
+        while lane < WARP and thread.nth(warp * WARP + lane).clock[entry] < clock:
+            lane += 1
+        if lane == WARP:
+            return False
+    return True
+
+
+def _ordered_lanes(thread: Thread, access: Access, offset: int) -> int:
+    """The lanes of an access that happened before now."""
+    cluster, lanes = thread.cluster, access.lanes & ALL_LANES
+    if access.cluster != cluster.number:
+        return lanes if access.time < cluster.acquired_time and access.time < cluster.launch.published[access.cluster] else 0
+    key = ((offset + access.agent) << 32 | access.clock) * 33 + lowest_one(lanes)
+    single = lanes & lanes - 1 == 0
+    if cluster.viewers and single and key == cluster.viewer_key:
+        return cluster.viewer_lanes
+    ordered = 0
+    while lanes:
+        lane = lowest_one(lanes)
+        lanes &= lanes - 1
+        ordered |= _knows(thread, offset + access.agent + lane, access.clock) << lane
+    if single:
+        cluster.viewer_key, cluster.viewer_lanes = key, ordered
+    return ordered
+
+
+def generic_address(cluster: Cluster, pointer: int) -> int:
+    offset = pointer - cluster.shared
+    if not 0 <= offset < cluster.shared_stride * cluster.launch.blocks:
+        return pointer
+    return SHARED_WINDOW + (offset // cluster.shared_stride << RANK_SHIFT) + offset % cluster.shared_stride
+
+
+def _conflict(thread: Thread, fault: int, site: int, pointer: int, kind: int, access: Access, lanes: int) -> None:
+    finding = report(thread, fault, site, access.site, generic_address(thread.cluster, pointer), kind, access.bits >> 8)
+    if finding:
+        finding.other_thread = -1 if access.bits >> 8 & ASYNC else access.agent + lowest_one(lanes)
+        finding.other_cluster = access.cluster
+
+
+def _drop(launch: Launch, link: I32s) -> None:
+    index = link[0]
+    access = launch.accesses.nth(index)
+    link[0], access.next, launch.free_access = access.next, launch.free_access, index
+
+
+def drop_all(launch: Launch, link: I32s) -> None:
+    while link[0]:
+        _drop(launch, link)
+
+
+def _remember(thread: Thread, head: I32s, site: int, bits: int, agent: int, clock: int) -> None:
+    """Add an access, in place of any by the same agent that it covers."""
+    cluster, launch = thread.cluster, thread.cluster.launch
+    lane = 1 if bits >> 8 & ASYNC else 1 << thread.lane
+    link, merged, foreign = head, False, 0
+    while link[0]:
+        access = launch.accesses.nth(link[0])
+        if access.cluster != cluster.number:
+            if foreign & access.bits & 15 == access.bits & 15:  # One from another cluster is enough.
+                _drop(launch, link)
+                continue
+            foreign |= access.bits if not access.bits >> 8 & ATOMIC or bits >> 8 & ATOMIC else 0
+        elif access.agent == agent and access.bits == bits:
+            if access.clock == clock and not merged and (access.site == site or access.lanes & lane):
+                access.lanes |= lane
+                if link.address == head.address:
+                    return
+                merged = True
+            else:
+                access.lanes = access.lanes & ALL_LANES & ~lane
+                if not access.lanes:
+                    _drop(launch, link)
+                    continue
+        link = I32s(access.address)
+    if merged:
+        return
+    index = launch.free_access
+    if index:
+        launch.free_access = launch.accesses.nth(index).next
+    else:
+        launch.access_count += 1
+        index = launch.access_count
+    access = launch.accesses.nth(index)
+    access.next, head[0] = head[0], index
+    access.agent, access.lanes, access.clock, access.site = agent, lane, clock, site
+    access.bits, access.cluster, access.time = bits, cluster.number, launch.time
+
+
+def _check_read(thread: Thread, cell: I32s, site: int, pointer: int, mask: int, kind: int, is_shared: bool) -> None:
+    """Unordered writes of one value are all kept, and it is enough to follow one of them."""
+    launch, index = thread.cluster.launch, cell[0]
+    written, followed, fenced = 0, 0, 0
+    while index:
+        access = launch.accesses.nth(index)
+        index, overlap, other = access.next, access.bits & mask, access.bits >> 8
+        if overlap:
+            written |= overlap
+            ordered = _ordered_lanes(thread, access, 0)
+            missing = access.lanes & ALL_LANES & ~ordered
+            if missing and (kind & OF_BARRIER or (other & ATOMIC and not kind & ATOMIC)):
+                _conflict(thread, RACE, site, pointer, kind, access, missing)
+            if ordered and not other & ATOMIC:
+                followed |= overlap
+                needs_fence = kind & PROXY and not other & ASYNC and access.cluster == thread.cluster.number
+                if not needs_fence or _ordered_lanes(thread, access, thread.cluster.thread_count):
+                    fenced |= overlap
+    if is_shared and not written:
+        report(thread, UNWRITTEN, site, -1, generic_address(thread.cluster, pointer), kind, 0)
+    index = cell[0] if written & ~fenced else 0
+    while index:
+        access = launch.accesses.nth(index)
+        index = access.next
+        if access.bits & mask & ~fenced and not access.bits >> 8 & ATOMIC:
+            fault = RACE if access.bits & mask & ~followed else NO_PROXY_FENCE
+            _conflict(thread, fault, site, pointer, kind, access, access.lanes)
+
+
+def _check_write(thread: Thread, cell: I32s, site: int, pointer: int, mask: int, kind: int, is_same: bool) -> None:
+    launch, is_echo = thread.cluster.launch, False
+    for side in range(2):
+        link = I32s(cell.address + 4 * side)
+        while link[0]:
+            access = launch.accesses.nth(link[0])
+            other = access.bits >> 8
+            if access.bits & mask and not other & kind & ATOMIC:
+                missing = access.lanes & ALL_LANES & ~_ordered_lanes(thread, access, 0)
+                if missing and side == 0 and is_same and not other & (ASYNC | ATOMIC):
+                    is_echo = True  # Another thread writes this same value.
+                elif side == 0 or not is_echo or other & OF_BARRIER:
+                    if missing:
+                        _conflict(thread, RACE, site, pointer, kind, access, missing)
+                    if not kind & ATOMIC:
+                        access.bits &= ~mask
+            if access.bits & 15:
+                link = I32s(access.address)
+            else:
+                _drop(launch, link)
+
+
+def _cells(thread: Thread, site: int, pointer: int) -> I32s:
+    """The two list heads of a word, with those of later words after them."""
+    cluster, launch = thread.cluster, thread.cluster.launch
+    if generic_address(cluster, pointer) != pointer:
+        return I32s(cluster.shadow.address + (pointer - cluster.shared >> 2) * 8)
+    region = cluster.last_region
+    index = (region.address - launch.regions.address) // Region.SIZE
+    if not launch.shadows[index]:
+        launch.shadows[index] = allocate(2 * (region.padded_end - region.start) + 32)
+    if not launch.shadows[index]:
+        fail(thread, OUT_OF_MEMORY, site, 0, 0, 0)
+        return I32s(0)
+    return I32s(launch.shadows[index] + ((pointer >> 2) - (region.start >> 2)) * 8)
+
+
+def touch(thread: Thread, site: int, pointer: int, size: int, kind: int, agent: int, clock: int, value: int) -> None:
+    """Check and remember an access to shared memory, or to the global region last located.
+
+    `value` points at the bytes that a plain store will write, and is otherwise 0.
+    """
+    cluster, launch = thread.cluster, thread.cluster.launch
+    if launch.access_count + size + 8 > launch.access_capacity:
+        launch.access_capacity = 2 * (launch.access_count + size + 4096)
+        grown = reallocate(launch.accesses.address, launch.access_capacity * Access.SIZE) if launch.access_capacity < 1 << 31 else 0
+        if grown:
+            launch.accesses = Access(grown)
+        else:
+            fail(thread, OUT_OF_MEMORY, site, 0, 0, 0)
+    if cluster.fault.count:
+        return
+    cell, is_shared = _cells(thread, site, pointer), generic_address(cluster, pointer) != pointer
+    at, end = pointer, pointer + size
+    while cell and at < end:
+        stop = min(end, (at | 3) + 1)
+        mask = (1 << stop - at) - 1 << (at & 3)
+        if kind & WRITE:
+            is_same = value != 0
+            for byte in range(at, stop if is_same else at):
+                is_same = is_same and Bytes(byte)[0] == Bytes(value)[byte - pointer]
+            if kind & ATOMIC and not value and not kind & ASYNC and is_shared and not cell[0]:
+                report(thread, UNWRITTEN, site, -1, generic_address(cluster, at), kind, 0)
+            _check_write(thread, cell, site, at, mask, kind, is_same)
+        else:
+            _check_read(thread, cell, site, at, mask, kind, is_shared)
+        _remember(thread, I32s(cell.address + 4 * (1 - (kind & WRITE))), site, mask | (kind & 31) << 8, agent, clock)
+        at, cell = stop, I32s(cell.address + 8)
+
+
+def touch_as_thread(thread: Thread, site: int, pointer: int, size: int, kind: int, value: int) -> None:
+    touch(thread, site, pointer, size, kind, thread.index - thread.lane, thread.clock[thread.index], value)
