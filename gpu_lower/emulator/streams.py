@@ -63,7 +63,8 @@ class Streams:
             while progressed:
                 progressed = False
                 for queue in list(self.queues.values()):
-                    while queue and all(each.work is None for each in (task := queue[0]).after):
+                    while queue and all(each.work is None for each in queue[0].after):
+                        task = queue[0]
                         if callable(task.work):
                             task.work()
                         elif task.work and not task.work.advance():

@@ -49,6 +49,7 @@ def run(root: Op, context: Context) -> bool:
             attributes = argument_attributes(kernel)
             attributes[index] |= GRID_CONSTANT
             set_argument_attributes(kernel, attributes)
+            kernel.attrs["nvvm.kernel"] = UNIT  # Upstream allows a grid constant only with this.
             earlier = launch.attrs.get(abi.BY_VALUE, DenseArray(I32, ())).values
             launch.attrs[abi.BY_VALUE] = DenseArray(I32, (*earlier, index))
         lowering.move_before(call)
