@@ -24,6 +24,7 @@ from gpu_lower.runtime.driver import LaunchConfig
 
 _THREADS_PER_MULTIPROCESSOR, _BLOCKS_PER_MULTIPROCESSOR, _SHARED_PER_MULTIPROCESSOR = 2048, 32, 228 << 10
 _PROGRESS_SECONDS = 2.0
+_MAX_ASSERTIONS = 64
 
 
 class Settings(NamedTuple):
@@ -198,7 +199,7 @@ class Run:
         unfinished = [each for each in self._clusters if statuses.get(each.address, state.FINISHED) != state.FINISHED]
         for cluster in sorted(unfinished, key=lambda c: (statuses[c.address] not in (state.FAULTED, state.DEADLOCKED), c.number))[:1]:
             if statuses[cluster.address] == state.FAULTED:
-                texts.append("\n".join([*self._notes, reporter.sighting(cluster.fault).text]))
+                texts.append("\n".join([*self._notes[:_MAX_ASSERTIONS], reporter.sighting(cluster.fault).text]))
             elif statuses[cluster.address] == state.DEADLOCKED:
                 texts.append(reporter.hang(cluster, "deadlock"))
             else:

@@ -45,7 +45,6 @@ class Machine:
         self.destroy_cluster: Any = library.function(f"{prefix(check)}destroy_cluster", 1)
         self.run: Any = library.function(f"{prefix(check)}run", 1)
         self.locate: Any = library.function(f"{prefix(check)}locate", 7)
-        self.fail: Any = library.function(f"{prefix(check)}fail", 6)
 
 
 _load = functools.cache(Machine)

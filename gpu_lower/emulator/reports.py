@@ -119,7 +119,7 @@ class Reporter:
 
     @functools.cached_property
     def _is_ours(self) -> bool:
-        return ".section" not in self.kernel.module.text
+        return ".debug_info" not in self.kernel.module.text
 
     def _block(self, cluster: int, rank: int) -> str:
         launch = self.launch
@@ -136,7 +136,7 @@ class Reporter:
 
     def _shared_buffer(self, offset: int) -> tuple[str, int, int]:
         layout = self.kernel.layout
-        buffers = [(f"@{p.variable.name}", p.start, p.variable.size) for p in layout.shared.values() if p.variable.size]
+        buffers = [(f"@{p.variable.name.rpartition('.')[2]}", p.start, p.variable.size) for p in layout.shared.values() if p.variable.size]
         if self.launch.dynamic_bytes or len(buffers) < len(layout.shared) or not buffers:
             buffers.append(("dynamic shared memory", layout.dynamic_start, self.launch.dynamic_bytes))
         return next((each for each in reversed(buffers) if each[1] <= offset), buffers[0])

@@ -73,12 +73,10 @@ def serve(machine: Machine, thread: state.Thread, memory_changed: Callable[[], N
             output.write(text)
     elif name == "__assertfail":
         block = thread.block
-        message = (
+        return (
             f"{reader.text(args[1])}:{args[2]}: {reader.text(args[3])}: block: [{block.x},{block.y},{block.z}], "
             f"thread: [{thread.x},{thread.y},{thread.z}] Assertion `{reader.text(args[0])}` failed."
         )
-        machine.fail(thread.address, state.ASSERTION, thread.site, 0, 0, 0)
-        return message
     elif name == "malloc":
         try:
             args[0] = MEMORY.allocate(args[0], f"a kernel's allocation of {args[0]} bytes")

@@ -91,6 +91,8 @@ def _system_call(e: Emitter, name: str, results: Sequence[Operand], arguments: S
     for result in results:
         _copy(e, result, "%args", outward=False)
     if name == "__assertfail":
+        e.pause()  # So that each thread that fails with this one is reported.
+        e.call(faults.fail, state.ASSERTION, e.site, 0, 0, 0)
         e.leave()
 
 
