@@ -31,6 +31,8 @@ def serialize(module: Op, version: int = VERSION, locations: bool = False) -> st
         with blaming(op, "downgrade"):
             versions.downgrade(op, builder.move_before(op) if op.parent else builder)
     for op in module.walk():
+        if op in builder.created:
+            op.attrs = generic.wrapped(op)
         op.info = declaration.unregistered(PREFIX + op.name)
         op.name = op.info.name
     module.attrs[VERSION_ATTRIBUTE] = Number(version, I64)

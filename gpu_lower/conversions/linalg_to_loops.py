@@ -13,17 +13,17 @@ from gpu_lower.ir.types import MemRefType, TensorType
 from gpu_lower.passes.base import Context
 
 
-def compute_point(b: Builder, op: Op, operands: Sequence[Value], counters: list[Value]) -> None:
-    """One iteration of a structured op, with `operands` as the memrefs behind its own."""
+def compute_point(b: Builder, op: Op, counters: list[Value], outputs: Sequence[Value]) -> None:
+    """One iteration of a structured op, whose results go to `outputs`."""
     places = [evaluate(b, indexing, counters) for indexing in linalg.indexing_maps(op)]
     arguments = [
         b("memref.load", value, place) if isinstance(value.type, MemRefType) and argument.users else value
-        for value, place, argument in zip(operands, places, op.body.arguments, strict=True)
+        for value, place, argument in zip(op.operands, places, op.body.arguments, strict=True)
     ]
     start = len(b.created)
     results = b.inline(op.body, arguments)
     first = len(linalg.inputs_of(op))
-    for result, output, place in zip(results, operands[first:], places[first:], strict=True):
+    for result, output, place in zip(results, outputs, places[first:], strict=True):
         b.op("memref.store", result, output, place)
     for index in [new for new in b.created[start:] if new.name == "linalg.index"]:
         index.replace([counters[index.dim]])
@@ -36,7 +36,7 @@ def run(root: Op, context: Context, host_only: bool) -> bool:
         sizes = [b("memref.dim", value, b.constant(axis)) for value, axis in linalg.extents(op)]
 
         def body(counters: list[Value], _: list[Value]) -> list[Value]:
-            compute_point(b, op, op.operands, counters)
+            compute_point(b, op, counters, linalg.outputs_of(op))
             return []
 
         return scf.build_nest(b, [(b.constant(0), size, b.constant(1)) for size in sizes], [], body)

@@ -28,6 +28,17 @@ declare(
 # Waits until at most `pending` groups are in flight. The accumulators pass through it, so that no
 # use of them can move above it.
 declare("hopper.wgmma_wait", "inputs: vector* -> outputs: vector*", None, _TRAITS, pending=kinds.I64)
+# A matrix product and what follows it elementwise. The body takes an element of the product, as f32,
+# and one of each extra, which `maps` finds from the row and the column.
+declare(
+    "hopper.fused_matmul",
+    "a: tensor, b: tensor, extras: any* -> result: tensor | body",
+    None,
+    "pure isolated single_block",
+    maps=kinds.ListOf(kinds.MAP),
+    transpose_a=kinds.UNIT,
+    transpose_b=kinds.UNIT,
+)
 
 
 def instruction(op: Op) -> wgmma.Instruction:

@@ -32,19 +32,20 @@ def shape_of(type: Type) -> tuple[int | None, ...]:
 
 def cast(b: Builder, value: Value, to: Type, unsigned: bool = False) -> Value:
     """A number of another type, with the same value as nearly as it can have."""
-    source, sign = value.type, "u" if unsigned or value.type is I1 else "s"
-    if source is to:
+    source, target = value.type.scalar, to.scalar
+    sign = "u" if unsigned or source is I1 else "s"
+    if source is target:
         return value
-    if INDEX in (source, to):
+    if INDEX in (source, target):
         name = "index_cast"
-    elif is_float(source) != is_float(to):
+    elif is_float(source) != is_float(target):
         name = f"fpto{sign}i" if is_float(source) else f"{sign}itofp"
-    elif is_float(to):
-        if source.bits == to.bits:
-            return cast(b, cast(b, value, F32), to)
-        name = "extf" if to.bits > source.bits else "truncf"
+    elif is_float(target):
+        if source.bits == target.bits:
+            return cast(b, cast(b, value, to.with_scalar(F32)), to)
+        name = "extf" if target.bits > source.bits else "truncf"
     else:
-        name = f"ext{sign}i" if to.bits > source.bits else "trunci"
+        name = f"ext{sign}i" if target.bits > source.bits else "trunci"
     return b(f"arith.{name}", value, to=to)
 
 

@@ -58,8 +58,8 @@ _add(
     "Compile each gpu.module to PTX and beyond",
     {"format": "fatbin", "toolkit": "", "opts": "", "l": "", "section": ""},
 )
-_add("tensor-fusion", "passes.fusion", "Join a matmul and the elementwise ops after it into one op")
-_add("convert-tensors-to-launches", "conversions.tensors_to_launches", "Turn ops on tensors into kernel launches")
+_add("tensor-fusion", "fusion.chains", "Join a matmul and the elementwise ops after it into one op")
+_add("convert-tensors-to-launches", "fusion.launches", "Turn ops on tensors into kernel launches")
 _add("convert-linalg-to-loops", "conversions.linalg_to_loops", "Lower linalg on memrefs to scf", {"host-only": False})
 _add("lower-affine", "conversions.affine_to_scf", "Lower affine to arith, scf and memref")
 _add("convert-vector-to-scf", "conversions.vector_to_scf", "Expand vector.mask and the printing of vectors")

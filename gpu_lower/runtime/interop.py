@@ -33,11 +33,15 @@ class Arguments:
         self._copies: dict[int, DeviceArray] = {}
         self._producers: set[int] = set()
 
-    def take(self, value: Any, what: str, may_change: bool = True) -> DeviceArray:
+    @property
+    def has_copies(self) -> bool:
+        return bool(self._copies)
+
+    def take(self, value: Any, what: str) -> DeviceArray:
         if isinstance(value, DeviceArray):
             return self.device.own(value, what)
         if isinstance(value, np.ndarray):
-            return self._copy(value, may_change)
+            return self._copy(value)
         if not is_array(value):
             raise UsageError(f"error: {what} must be an array, not {type(value).__name__}")
         if hasattr(value, "__dlpack__"):
@@ -71,7 +75,7 @@ class Arguments:
             driver.register_host(start, size, label=what)
             self._undo.append(lambda: driver.unregister_host(array.extent()[0]))
 
-    def _copy(self, host: np.ndarray[Any, Any], may_change: bool) -> DeviceArray:
+    def _copy(self, host: np.ndarray[Any, Any]) -> DeviceArray:
         if id(host) not in self._copies:
             array = self._copies[id(host)] = DeviceArray.copy_of(self.device, host, self.managed)
             before = host.tobytes()
@@ -81,7 +85,7 @@ class Arguments:
                 if (after := array.to_host()).tobytes() != before:
                     np.copyto(host, after)
 
-            self._undo.append(copy_back if may_change and host.flags.writeable else lambda: None)
+            self._undo.append(copy_back if host.flags.writeable else lambda: None)
         return self._copies[id(host)]
 
     def finish(self) -> None:

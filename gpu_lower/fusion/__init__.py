@@ -1,0 +1,1 @@
+"""From functions on tensors to launches of the tuned kernels."""

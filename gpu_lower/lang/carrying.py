@@ -1,0 +1,126 @@
+"""Python variables that cross a run-time branch or loop."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+from types import FrameType, FunctionType
+from typing import Any, NoReturn
+
+from gpu_lower.ir.core import Value
+from gpu_lower.lang.trace import error, is_users
+from gpu_lower.lang.values import Number, Traced, as_number, default_dtype, describe, is_literal
+
+_WATCH_DEPTH = 4
+
+
+class Undefined:
+    """A variable that has no one value here. Any use of it is an error."""
+
+    def __init__(self, description: str) -> None:
+        self.description = description
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise error(f"this uses {self.description}")
+
+    __getattr__ = __bool__ = __call__ = __getitem__ = __setitem__ = __iter__ = __index__ = __format__ = _refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __lt__ = __gt__ = __le__ = __ge__ = __neg__ = _refuse
+    __eq__ = __ne__ = _refuse  # type: ignore[assignment]
+
+
+def _is_sequence(thing: object) -> bool:
+    return isinstance(thing, tuple) or type(thing) is list
+
+
+def _same_kind(like: Any, items: Sequence[Any]) -> Any:
+    return like._make(items) if hasattr(like, "_make") else type(like)(items)
+
+
+def traced(thing: Any, like: Any = None) -> Any:
+    """With each Python number made a run-time one, of the type that `like` has there."""
+    if is_literal(thing):
+        dtype = like.dtype if isinstance(like, Number) else default_dtype(thing + like if is_literal(like) and type(like) is not type(thing) else thing)
+        number = as_number(thing, dtype)
+        return like.spread(number) if isinstance(like, Number) else number
+    if _is_sequence(thing):
+        others = like if _is_sequence(like) else ()
+        return _same_kind(thing, [traced(*pair) for pair in zip(thing, itertools.chain(others, itertools.repeat(None)), strict=False)])
+    return thing
+
+
+def leaves(thing: Any) -> list[Value]:
+    if isinstance(thing, Traced):
+        return thing.leaves()
+    return [leaf for each in thing for leaf in leaves(each)] if _is_sequence(thing) else []
+
+
+def rebuilt(thing: Any, supply: Iterator[Value]) -> Any:
+    if isinstance(thing, Traced):
+        return thing.rebuilt([next(supply) for _ in thing.leaves()])
+    return _same_kind(thing, [rebuilt(each, supply) for each in thing]) if _is_sequence(thing) else thing
+
+
+def agree(first: Any, second: Any) -> bool:
+    """Whether one run-time choice between leaves can stand for both."""
+    if isinstance(first, Traced) and isinstance(second, Traced):
+        return first.form == second.form
+    if _is_sequence(first) and _is_sequence(second):
+        return len(first) == len(second) and all(map(agree, first, second))
+    return first is second or (isinstance(first, str) and isinstance(second, str) and first == second)
+
+
+def disagreement(name: str, first: Any, second: Any, where: tuple[str, str]) -> str:
+    return f"'{name}', which is {describe(first)} {where[0]} but {describe(second)} {where[1]}"
+
+
+def _contents(thing: Any) -> list[Any] | None:
+    if isinstance(thing, list | tuple | set | bytearray):
+        return list(thing)
+    if isinstance(thing, dict):
+        return [*thing.keys(), *thing.values()]
+    module = getattr(type(thing), "__module__", "")
+    if type(thing) is not Undefined and not callable(thing) and not module.startswith(("gpu_lower.", "builtins", "numpy")):
+        return _contents(getattr(thing, "__dict__", None))
+    return [thing.tobytes()] if module == "numpy" and thing.size <= 4096 else None
+
+
+class Watch:
+    """Tracing runs a body once, whatever happens at run time, so it must not change Python's objects."""
+
+    def __init__(self, frame: FrameType, assigned: Collection[str]) -> None:
+        self._seen: dict[int, tuple[str, Any, list[Any]]] = {}
+        self._cells: list[tuple[str, Any, Any]] = []
+        self._globals: list[tuple[dict[str, Any], str, Any]] = []
+        self._assigned = assigned
+        for name, thing in list(frame.f_locals.items()):
+            self._add(name, thing, _WATCH_DEPTH)
+        self._add_globals(frame.f_globals, frame.f_code.co_names, _WATCH_DEPTH)
+
+    def _add_globals(self, scope: dict[str, Any], names: Sequence[str], depth: int) -> None:
+        for name in scope.keys() & set(names):
+            self._globals.append((scope, name, scope[name]))
+            self._add(name, scope[name], depth - 1)
+
+    def _add(self, name: str, thing: Any, depth: int) -> None:
+        if depth <= 0 or id(thing) in self._seen:
+            return
+        if type(thing) is FunctionType and is_users(thing.__code__.co_filename):
+            for free, cell in zip(thing.__code__.co_freevars, thing.__closure__ or (), strict=True):
+                if free not in self._assigned and "empty" not in repr(cell)[-8:]:
+                    self._cells.append((free, cell, cell.cell_contents))
+                    self._add(free, cell.cell_contents, depth - 1)
+            self._add_globals(thing.__globals__, thing.__code__.co_names, depth)
+        elif (items := _contents(thing)) is not None:
+            self._seen[id(thing)] = name, thing, items
+            for each in items[:256]:
+                self._add(name, each, depth - 1)
+
+    def check(self) -> None:
+        changed = [name for name, cell, value in self._cells if cell.cell_contents is not value]
+        changed += [name for scope, name, value in self._globals if scope.get(name) is not value]
+        for name, thing, before in self._seen.values():
+            after = _contents(thing) or []
+            if len(after) != len(before) or any(a is not b and not (type(a) is bytes and a == b) for a, b in zip(before, after, strict=True)):
+                changed.append(name)
+        if changed:
+            raise error(f"'{changed[0]}' is changed in place under a run-time branch or loop, which cannot be traced", "assign a new value to a local variable instead, or use unroll()")

@@ -1,0 +1,216 @@
+"""What `if`, `for` and `while` are rewritten to. On compile-time values they act as Python's own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from gpu_lower.ir.core import Block, Op, Region, types_of
+from gpu_lower.lang import carrying
+from gpu_lower.lang.carrying import Undefined, Watch, agree, leaves, rebuilt, traced
+from gpu_lower.lang.dtypes import boolean
+from gpu_lower.lang.functions import where
+from gpu_lower.lang.trace import builder, error, require, user_frame
+from gpu_lower.lang.values import Number, Scalar, aligned, describe, is_literal
+
+RESULT = "_result_"  # The variable that holds what a function will return.
+Values = tuple[Any, ...]
+
+
+class Range:
+    def __init__(self, start: Any, stop: Any, step: Any) -> None:
+        self.start, self.stop, self.step = start, stop, step
+
+    def __iter__(self) -> Iterator[Any]:
+        raise error("this range has run-time bounds, so only a for statement can use it")
+
+
+def unroll(*bounds: Any) -> list[Any]:
+    """Like `range`, or given one; the loop is then unrolled, and its counter is a compile-time number."""
+    return list(bounds[0] if isinstance(bounds[0], range | Range) else range(*bounds))
+
+
+def truth(condition: Any) -> Any:
+    if not isinstance(condition, Number):
+        return bool(condition)
+    require(isinstance(condition, Scalar), f"a condition must be a scalar, not {describe(condition)}", "choose elements with where()")
+    return condition.to(boolean)
+
+
+def negation(condition: Any) -> Any:
+    condition = truth(condition)
+    return ~condition if isinstance(condition, Number) else not condition
+
+
+class _Construct:
+    def __init__(self, names: Sequence[str], values: Values) -> None:
+        self.names, self.values = names, values
+
+    def end(self, values: Values) -> None:
+        self.values = values
+
+    def enter(self, block: Block) -> None:
+        b = builder()
+        self.outer, self.watch = (b.block, b.before), Watch(user_frame(), self.names)
+        b.block, b.before = block, None
+
+    def leave(self) -> None:
+        self.watch.check()
+        builder().block, builder().before = self.outer
+
+    def open(self, name: str, *operands: Any, regions: Sequence[Region], carried: Any = ()) -> Op:
+        return builder().op(name, *operands, to=types_of(leaves(carried)), regions=regions)
+
+
+class If(_Construct):
+    def __init__(self, condition: Any, names: Sequence[str], values: Values) -> None:
+        super().__init__(names, values)
+        self.condition = truth(condition)
+
+    def __iter__(self) -> Iterator[tuple[bool, Values]]:
+        if not isinstance(self.condition, Number):
+            yield self.condition, self.values
+            return
+        before, blocks, sides = self.values, (Block(), Block()), []
+        op = self.open("scf.if", self.condition.value, regions=[Region([each]) for each in blocks])
+        for block in blocks:
+            self.enter(block)
+            yield block is blocks[0], before
+            sides.append(self.values)
+            self.leave()
+        self._merge(op, blocks, sides)
+
+    def _merge(self, op: Op, blocks: Sequence[Block], sides: list[Values]) -> None:
+        b, merged = builder(), []
+        yields: tuple[list[Any], list[Any]] = [], []
+        for name, *pair in zip(self.names, *sides, strict=True):
+            if name == RESULT and any(isinstance(each, Undefined) for each in pair) and pair[0] is not pair[1]:
+                known = traced(next(each for each in pair if not isinstance(each, Undefined)))
+                spare = rebuilt(known, (b.hoisted("ub.poison", None, leaf.type) for leaf in leaves(known)))
+                pair = [spare if isinstance(each, Undefined) else known for each in pair]
+            if pair[0] is pair[1] or (all(map(is_literal, pair)) and repr(pair[0]) == repr(pair[1])):
+                merged.append((pair[0], False))
+                continue
+            both = []
+            for block, own, other in zip(blocks, pair, pair[::-1], strict=True):
+                with b.inside(block):
+                    both.append(traced(own, other))
+            if not agree(*both):
+                merged.append((Undefined(carrying.disagreement(name, *both, ("on one path of a run-time if", "on the other"))), False))
+                continue
+            merged.append((both[0], True))
+            for block, values, each in zip(blocks, yields, both, strict=True):
+                with b.inside(block):
+                    values += leaves(each)
+        for block, values in zip(blocks, yields, strict=True):
+            with b.inside(block):
+                b.op("scf.yield", values)
+        op.results = [type(each)(each.type, op) for each in yields[0]]
+        supply = iter(op.results)
+        self.values = tuple(rebuilt(value, supply) if is_new else value for value, is_new in merged)
+
+
+class _Loop(_Construct):
+    def carried(self) -> Values:
+        """Before the loop."""
+        self.inits = tuple(map(traced, self.values))
+        return self.inits
+
+    def updates(self) -> list[Any]:
+        """At the end of its body."""
+        found = []
+        for name, first, last in zip(self.names, self.inits, self.values, strict=True):
+            if isinstance(first, Undefined):
+                require(name != RESULT or last is first or last is None, "a value cannot be returned from inside a run-time loop", "assign it, and break")
+            elif agree(first, last := traced(last, first)):
+                found += leaves(last)
+            else:
+                raise error(f"this loop changes {carrying.disagreement(name, first, last, ('before it', 'at its end'))}", "give it that type before the loop")
+        return found
+
+    def finish(self, op: Op) -> None:
+        self.leave()
+        self.values = tuple(
+            Undefined(f"'{name}', which is assigned only inside a run-time loop") if isinstance(each, Undefined) else each
+            for name, each in zip(self.names, rebuilt(self.inits, iter(op.results)), strict=True)
+        )
+
+
+class For(_Loop):
+    def __init__(self, iterable: Iterable[Any], names: Sequence[str], values: Values, exits: Sequence[str]) -> None:
+        super().__init__(names, values)
+        self.iterable, self.exits = iterable, [names.index(each) for each in exits]
+
+    def __iter__(self) -> Iterator[tuple[Values, Any]]:
+        source = self.iterable
+        if not isinstance(source, range | Range):
+            for item in source:
+                if any(self.values[index] is True for index in self.exits):
+                    return
+                yield self.values, item
+            return
+        start, stop, step = aligned(source.start, source.stop, source.step)
+        require(isinstance(start, Scalar) and not start.dtype.is_float, f"a range takes integers, not {describe(start)}")
+        require(step.value.integer != 0, "a range's step cannot be zero")
+        ascends = not start.dtype.is_signed or (step.value.integer or 0) > 0
+        bounds = start, stop, step
+        if not ascends:  # Count the iterations instead, as the step may be negative.
+            bounds = *aligned(0, where(step > 0, (stop - start + step - 1) // step, (stop - start + step + 1) // step), 1),
+        inits = self.carried()
+        block = Block([start.value.type, *types_of(leaves(inits))])
+        op = self.open("scf.for", *(each.value for each in bounds), leaves(inits), regions=[Region([block])], carried=inits)
+        op.attrs |= {} if start.dtype.is_signed else {"unsignedCmp": True}
+        self.enter(block)
+        counter = start.like(block.arguments[0])
+        yield rebuilt(inits, iter(block.arguments[1:])), counter if ascends else start + counter * step
+        builder().op("scf.yield", self.updates())
+        self.finish(op)
+
+
+class While(_Loop):
+    """It is unrolled for as long as its condition is known."""
+
+    op: Op | None = None
+    _unrolled = 0
+
+    def test(self, condition: Any, values: Values) -> bool:
+        self.values, condition, b = values, truth(condition), builder()
+        if self.op:
+            b.op("scf.yield", [*self.updates(), boolean(condition).value])
+            self.finish(self.op)
+            return False
+        if not isinstance(condition, Number):
+            self._unrolled += 1
+            require(self._unrolled < 10_000, "this loop's condition is still true at compile time after 10000 turns")
+            return bool(condition)
+        inits = self.carried()
+        types = types_of(leaves(inits))
+        head, body = Block([*types, boolean.type]), Block(types)
+        self.op = self.open("scf.while", [*leaves(inits), condition.value], regions=[Region([head]), Region([body])], carried=inits)
+        with b.inside(head):
+            b.op("scf.condition", head.arguments[-1], head.arguments[:-1])
+        self.enter(body)
+        self.values = rebuilt(inits, iter(body.arguments))
+        return True
+
+
+def choose(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+    """`yes() if condition else no()`."""
+    branch = If(condition, ["the value"], (None,))
+    for taken, _ in branch:
+        branch.end((yes() if taken else no(),))
+    return branch.values[0]
+
+
+def logical(is_and: bool, first: Any, rest: Callable[[], Any]) -> Any:
+    if not isinstance(first, Number):
+        return rest() if bool(first) == is_and else first
+    return choose(first if is_and else negation(first), lambda: truth(rest()), lambda: not is_and)
+
+
+def assertion(condition: Any, message: Callable[[], object]) -> None:
+    condition = truth(condition)
+    if isinstance(condition, Number):
+        builder().op("cf.assert", condition.value, msg=str(message()))
+    elif not condition:
+        raise error(f"assertion failed at compile time: {message()}")

@@ -1,0 +1,127 @@
+"""The kernel that is being traced: its IR so far, its shared memory, and the user's current line."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import linecache
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any, TypeVar
+
+import gpu_lower.dialects  # noqa: F401  Its import lets the builder find the dialects.
+from gpu_lower.dialects.memref import WORKGROUP
+from gpu_lower.errors import UsageError
+from gpu_lower.ir.builder import Builder
+from gpu_lower.ir.core import Block, Op, Value
+from gpu_lower.ir.location import LocatedError, Location, Source
+from gpu_lower.ir.types import I8, MemRefType
+from gpu_lower.runtime.driver import Dim3
+
+T = TypeVar("T")
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_LIBRARY = os.path.join(_PACKAGE, "kernels")
+_current: contextvars.ContextVar[Trace] = contextvars.ContextVar("trace")
+
+
+def is_users(filename: str) -> bool:
+    """The library's kernels count, as they are written in the language."""
+    return not filename.startswith(_PACKAGE) or filename.startswith(_LIBRARY)
+
+
+def user_frame() -> FrameType:
+    frame = sys._getframe(1)
+    while frame.f_back and (not is_users(frame.f_code.co_filename) or frame.f_code.co_filename == contextlib.__file__):
+        frame = frame.f_back
+    return frame
+
+
+class Trace:
+    def __init__(self, block: Dim3, cluster: Dim3) -> None:
+        self.block, self.cluster = block, cluster
+        self.module, self.entry = Block(), Block()
+        self.builder = Builder(self.entry)
+        self.prologue_end: Op | None = None
+        self.shared_bytes = self.static_bytes = 0
+        self.sets_registers = self.writes_tiles = self.has_barriers = False
+        self.releases: list[Op] = []  # Barriers that need a proxy fence first, if tiles are written.
+        self.written_arguments: set[int] = set()
+        self.globals_read: dict[tuple[int, str], Callable[[], bool]] = {}  # Whether each is unchanged.
+        self.pinned: Location | None = None  # The line to use in place of the caller's.
+        self.memo: dict[object, Any] = {}
+        self._sources: dict[str, Source] = {}
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def place(self, file: str, line: int) -> Location:
+        if file not in self._sources:
+            self._sources[file] = Source(file, "".join(linecache.getlines(file)))
+        text = linecache.getline(file, line)
+        return Location(file, line, len(text) - len(text.lstrip()) + 1, self._sources[file])
+
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        """Something that is built at the top of the kernel, however often it is asked for."""
+        if key not in self.memo:
+            with self.in_prologue():
+                self.memo[key] = make()
+        found: T = self.memo[key]
+        return found
+
+    def in_prologue(self) -> contextlib.AbstractContextManager[Block]:
+        return self.builder.inside(self.entry, self.prologue_end)
+
+    def reserve(self, size: int, alignment: int) -> int:
+        """An offset in dynamic shared memory."""
+        start = self.shared_bytes + -self.shared_bytes % alignment
+        self.shared_bytes = start + size
+        return start
+
+    @property
+    def dynamic_shared(self) -> Value:
+        return self.once("dynamic", lambda: self.builder("gpu.dynamic_shared_memory", to=MemRefType((None,), I8, None, WORKGROUP)))
+
+
+def is_tracing() -> bool:
+    return _current.get(None) is not None
+
+
+def current() -> Trace:
+    trace = _current.get(None)
+    if trace is None:
+        raise UsageError("error: this can be used only inside a kernel")
+    return trace
+
+
+def here() -> Location:
+    frame = user_frame()
+    return current().pinned or current().place(frame.f_code.co_filename, frame.f_lineno)
+
+
+def builder() -> Builder:
+    b = current().builder
+    b.loc = here()
+    return b
+
+
+def error(message: str, note: str = "") -> LocatedError:
+    return LocatedError(here(), message, note)
+
+
+def require(holds: object, message: str, note: str = "") -> None:
+    if not holds:
+        raise error(message, note)
+
+
+def assigned_name(default: str) -> str:
+    """The variable that the current line assigns, to name a buffer in reports."""
+    loc = here()
+    name = linecache.getline(loc.file, loc.line).partition("=")[0].strip()
+    return name if name.isidentifier() else default

@@ -1,0 +1,101 @@
+"""From a Python function and the types of its arguments to a gpu.module."""
+
+from __future__ import annotations
+
+import math
+import traceback
+import types
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from gpu_lower import targets
+from gpu_lower.dialects.common import set_argument_attributes
+from gpu_lower.errors import Error
+from gpu_lower.hopper.wgmma import WARPGROUP_THREADS
+from gpu_lower.ir.attributes import UNIT, Number
+from gpu_lower.ir.core import Op, Region, types_of, unique_name
+from gpu_lower.ir.location import Invalid, LocatedError
+from gpu_lower.ir.types import I32, FunctionType
+from gpu_lower.lang import rewriting
+from gpu_lower.lang.arrays import Array, memref_type
+from gpu_lower.lang.dtypes import ArrayType, DType
+from gpu_lower.lang.tensor_maps import MapType, TensorMap
+from gpu_lower.lang.trace import Trace, is_users
+from gpu_lower.lang.values import Scalar
+from gpu_lower.passes.tensor_maps import GRID_CONSTANT
+from gpu_lower.runtime.driver import Dim3
+
+ParameterType = DType | ArrayType | MapType
+_SHARED_ALIGNMENT = 1024
+
+
+class Traced(NamedTuple):
+    module: Op  # A gpu.module, whose kernel is its last op.
+    trace: Trace
+
+
+def _parameter(trace: Trace, index: int, type: ParameterType) -> Any:
+    if isinstance(type, MapType):
+        return TensorMap(trace.entry.add_argument(type.ir_type), type, index)
+    if isinstance(type, ArrayType):
+        return Array(trace.entry.add_argument(memref_type(type)), type.dtype, frozenset([index]))
+    return Scalar(trace.entry.add_argument(type.type), type)
+
+
+def _run(trace: Trace, function: types.FunctionType, arguments: dict[str, Any]) -> None:
+    try:
+        returned = rewriting.traceable(function)(**arguments)
+    except Exception as error:
+        if isinstance(error, Error) and not isinstance(error, Invalid):
+            raise
+        frames = [each for each in traceback.extract_tb(error.__traceback__) if is_users(each.filename)]
+        loc = trace.place(frames[-1].filename, frames[-1].lineno or 0) if frames else trace.builder.loc
+        raise LocatedError(loc, str(error) if isinstance(error, Invalid) else f"{type(error).__name__}: {error}") from error
+    if returned is not None:
+        raise LocatedError(trace.builder.loc, "a kernel cannot return a value", "write it to an array")
+
+
+def _add_fences(trace: Trace) -> None:
+    b, is_cluster = trace.builder, math.prod(trace.cluster) > 1
+    if trace.has_barriers:
+        with trace.in_prologue():
+            for name in ("nvvm.fence.mbarrier.init", "nvvm.cluster.arrive", "nvvm.cluster.wait") if is_cluster else ("gpu.barrier",):
+                b.op(name)
+        for name in ("nvvm.cluster.arrive", "nvvm.cluster.wait") * is_cluster:  # Others may yet signal this block.
+            b.op(name)
+    b.op("gpu.return")
+    for op in trace.releases * trace.writes_tiles:
+        b.move_before(op).op("nvvm.fence.proxy", kind="async.shared", space="cta")
+
+
+def _check(trace: Trace, kernel: Op) -> None:
+    threads, limit = math.prod(trace.block), targets.find_chip(targets.DEFAULT_CHIP).max_shared_bytes
+    total = trace.shared_bytes + trace.static_bytes + -trace.static_bytes % _SHARED_ALIGNMENT
+    if total > limit:
+        raise kernel.error(f"this kernel needs {total} bytes of shared memory, but a block may have {limit}", "use fewer stages or smaller tiles")
+    for op in kernel.walk() if threads < WARPGROUP_THREADS else ():
+        if op.has("warpgroup"):
+            raise op.error(f"this needs a whole warpgroup of 128 threads, but the block has {threads}")
+
+
+def trace_kernel(function: types.FunctionType, parameters: Mapping[str, ParameterType], constants: Mapping[str, Any], block: Dim3, cluster: Dim3) -> Traced:
+    trace = Trace(block, cluster)
+    b = trace.builder
+    loc = b.loc = trace.place(function.__code__.co_filename, function.__code__.co_firstlineno)
+    arguments = {name: _parameter(trace, index, type) for index, (name, type) in enumerate(parameters.items())}
+    attrs = {"gpu.kernel": UNIT, "nvvm.kernel": UNIT, "function_type": FunctionType(tuple(types_of(trace.entry.arguments)), ())}
+    kernel = b.make("gpu.func", regions=[Region([trace.entry])], known_block_size=block, **attrs)
+    set_argument_attributes(kernel, [GRID_CONSTANT if isinstance(each, MapType) else {} for each in parameters.values()])
+    trace.prologue_end = b.op("gpu.barrier")  # Only a place to insert before.
+    with trace.active():
+        _run(trace, function, {**arguments, **constants})
+    b.loc = loc
+    _add_fences(trace)
+    trace.prologue_end.erase()
+    if trace.sets_registers:  # Without this, ptxas cannot tell how many registers a thread starts with.
+        kernel.attrs["nvvm.minctasm"] = Number(1, I32)
+    _check(trace, kernel)
+    name = kernel.attrs["sym_name"] = unique_name(function.__name__, {op.attrs["sym_name"]: op for op in trace.module})
+    trace.module.insert(kernel)
+    b.loc = loc
+    return Traced(b.make("gpu.module", regions=[Region([trace.module])], sym_name=name), trace)

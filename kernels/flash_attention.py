@@ -1,0 +1,111 @@
+"""Attention's forward pass, with each block's softmax overlapped with the next block's products."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from gpu_lower import lang as L
+from gpu_lower.kernels import operands
+from gpu_lower.kernels.operands import require
+from gpu_lower.lang.dtypes import dtype_of
+from gpu_lower.runtime.array import DeviceArray
+
+BLOCK = 128  # Queries for a block of threads, and keys for a step.
+CONSUMERS = BLOCK // 64
+THREADS = 128 * (1 + CONSUMERS)
+
+
+def softmax_step(scores: Any, peak: Any, scale: Any) -> tuple[Any, Any, Any]:
+    """The weights against the new peak, that peak, and what earlier sums must be scaled by."""
+    new_peak = L.maximum(peak, scores.max(axis=1))
+    weights = L.exp2(L.fma(scores, scale, -new_peak * scale), approximate=True)
+    return weights, new_peak, L.exp2((peak - new_peak) * scale, approximate=True)
+
+
+def add(x: Any, y: Any) -> Any:
+    return x + y
+
+
+@L.kernel
+def attention_kernel(q: Any, k: Any, v: Any, out: Any, tokens: Any, scale: Any, *, causal: bool, stages: int) -> None:
+    """`scale` is in powers of two. Keys go from last to first, so only the first step needs a mask."""
+    queries = L.shared_tile(q)
+    loaded = L.barriers()
+    keys = L.Ring(stages, k, consumers=CONSUMERS)
+    values = L.Ring(stages, v, consumers=CONSUMERS)
+    batch, head = L.block(2), L.block(1)
+    index = L.grid_size() - 1 - L.block()  # Under a causal mask, the longest go first.
+    steps = L.ceil_div(tokens, BLOCK)
+    if causal:
+        steps = min(steps, index + 1)
+
+    if L.warpgroup() == 0:
+        L.set_registers(24)
+        if L.warp() == 0 and L.elect():
+            loaded.expect(queries)
+            queries.load(q, (batch, head, index * BLOCK, 0), loaded)
+            for step in range(steps):
+                for ring, source in ((keys, k), (values, v)):
+                    tile, full = ring.acquire(step)
+                    tile.load(source, (batch, head, (steps - 1 - step) * BLOCK, 0), full)
+    else:
+        L.set_registers(240)
+        first = 64 * (L.warpgroup() - 1)
+        own, top = queries.rows(first, 64), index * BLOCK + first
+        loaded.wait()
+        scores = L.wgmma(own, keys.wait(0).T).wait()
+        keys.release(0)
+        last = L.minimum(top + L.rows(), tokens - 1) if causal else tokens - 1
+        scores = L.where((steps - 1) * BLOCK + L.columns(BLOCK) <= last, scores, -math.inf)
+        weights, peak, _ = softmax_step(scores, L.full((64, 1), -math.inf), scale)
+        total, previous = weights.reduce(add, across_lanes=False), weights.to(q.dtype)
+        result = L.zeros((64, q.box[-1]))
+
+        for step in range(1, steps):
+            next_scores = L.wgmma(own, keys.wait(step).T)
+            sums = L.wgmma(previous, values.wait(step - 1), result)
+            scores = next_scores.wait(pending=1)
+            keys.release(step)
+            weights, peak, correction = softmax_step(scores, peak, scale)
+            total = total * correction + weights.reduce(add, across_lanes=False)
+            result = sums.wait() * correction
+            values.release(step - 1)
+            previous = weights.to(q.dtype)
+
+        result = L.wgmma(previous, values.wait(steps - 1), result).wait()
+        own.write((result * (1.0 / total.reduce(add))).to(q.dtype))
+        L.sync_warpgroup()
+        if L.thread() % 128 == 0:
+            own.store(out, (batch, head, top, 0))
+            L.wait_stores()
+
+
+def launch(q: DeviceArray, k: DeviceArray, v: DeviceArray, out: DeviceArray, causal: bool, stages: int = 2) -> L.CompiledKernel:
+    batches, heads, count, size = q.shape
+    inputs = [L.tensor_map(operands.for_tma(each), (1, 1, BLOCK, size)) for each in (q, k, v)]
+    run = attention_kernel[(L.ceil_div(count, BLOCK), heads, batches), THREADS]
+    scale = math.log2(math.e) / math.sqrt(size)
+    compiled: L.CompiledKernel = run(*inputs, L.tensor_map(out, (1, 1, 64, size)), k.shape[2], scale, causal=bool(causal), stages=stages)
+    return compiled
+
+
+def attention(q: Any, k: Any, v: Any, causal: bool = False, *, out: Any = None) -> DeviceArray:
+    """`softmax(q @ k.T / sqrt(size)) @ v`, on [batch, heads, tokens, size] in f16 or bf16.
+
+    With `causal`, query `i` sees keys 0 to `i`.
+    """
+    with operands.on_device(q=q, k=k, v=v, out=out) as (q, k, v, out):
+        fits = q.ndim == k.ndim == 4 and k.shape == v.shape and (q.shape[:2], q.shape[3]) == (k.shape[:2], k.shape[3])
+        require(fits, f"attention takes [batch, heads, tokens, head size], but 'q' is {q.shape}, 'k' is {k.shape} and 'v' is {v.shape}")
+        require(q.shape[3] in (64, 128), f"attention's head size is 64 or 128, but 'q' has {q.shape[3]}")
+        out = q.device.empty(q.shape, q.dtype) if out is None else out
+        same = q.dtype == k.dtype == v.dtype == out.dtype and dtype_of(q.dtype) in (L.f16, L.bf16)
+        require(same, f"attention takes f16 or bf16, all alike, but 'q' is {q.dtype}, 'k' is {k.dtype} and 'v' is {v.dtype}")
+        operands.check_output(out, q.shape)
+        if out.size:
+            require(k.shape[2], "attention needs at least one key")
+            with operands.tma_output(out) as target:
+                launch(q, k, v, target, causal)
+    result: DeviceArray = out
+    return result
