@@ -10,10 +10,10 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-import gpu_lower.kernels
 import numpy as np
 
 import gpu_lower
+import gpu_lower.kernels
 
 
 def check_files() -> None:

@@ -37,12 +37,19 @@ def compile(
     `options` go to every pipeline that it names.
     """
     if isinstance(text, os.PathLike):
-        text, filename = files.read_bytes(text), os.fspath(text)
+        text, filename = files.read_bytes(text), os.fsdecode(text)
     if not isinstance(text, str | bytes):
         raise UsageError(f"error: a program is text, bytes or a Path, not {type(text).__name__}")
     if not isinstance(pipeline, str | os.PathLike) or not isinstance(chip, str):
         raise UsageError("error: 'pipeline' and 'chip' are strings")
-    compiled = build(files.decode(text, filename), filename, os.fspath(pipeline), {"cubin-chip": chip, **(options or {})}, cache, plugins)
+    compiled = build(
+        files.decode(text, filename),
+        filename,
+        os.fspath(pipeline),
+        {"cubin-chip": chip, **(options or {})},
+        cache,
+        plugins,
+    )
     warn_about(compiled)
     return compiled
 
@@ -100,7 +107,13 @@ def _dump(compiled: CompiledModule, root: str, filename: str) -> None:
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
-        raise UsageError(f"{folder}: error: cannot make this folder for GPU_LOWER_DUMP_DIR: {error.strerror}") from None
+        raise UsageError(
+            f"{folder}: error: cannot make this folder for GPU_LOWER_DUMP_DIR: {error.strerror}"
+        ) from None
     for name, data in compiled.artifacts.items():
-        plain = "".join(c if c.isalnum() or c in "._-" else "_" for c in name.removeprefix("gpu/"))[-120:]
-        files.write_atomically(os.path.join(folder, plain), files.encode(data) if isinstance(data, str) else data)
+        plain = "".join(c if c.isalnum() or c in "._-" else "_" for c in name.removeprefix("gpu/"))[
+            -120:
+        ]
+        files.write_atomically(
+            os.path.join(folder, plain), files.encode(data) if isinstance(data, str) else data
+        )

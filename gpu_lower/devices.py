@@ -30,7 +30,13 @@ def _capable_gpu() -> Device | str:
     return found if capability == _CAPABILITY else f"the GPU, {name}, is not sm_90"
 
 
-def device(kind: str = "auto", check: bool = False, *, seed: int | None = None, time_limit: float | None = None) -> Device:
+def device(
+    kind: str = "auto",
+    check: bool = False,
+    *,
+    seed: int | None = None,
+    time_limit: float | None = None,
+) -> Device:
     """Open a device. "auto" is GPU_LOWER_DEVICE if set, else an sm_90 GPU, else the emulator.
 
     The rest are the emulator's: the checker, a seed that shuffles its schedule, and the seconds after
@@ -38,17 +44,27 @@ def device(kind: str = "auto", check: bool = False, *, seed: int | None = None, 
     """
     kind = (os.environ.get("GPU_LOWER_DEVICE") or kind) if kind == "auto" else kind
     if kind not in KINDS:
-        raise UsageError(f"error: unknown device {kind!r}{did_you_mean(str(kind), KINDS) or '; it is auto, cuda or emulator'}")
-    if not isinstance(seed, int | None) or not (time_limit is None or (isinstance(time_limit, int | float) and time_limit >= 0)):
+        raise UsageError(
+            f"error: unknown device {kind!r}{did_you_mean(str(kind), KINDS) or '; it is auto, cuda or emulator'}"
+        )
+    if not isinstance(seed, int | None) or not (
+        time_limit is None or (isinstance(time_limit, int | float) and time_limit >= 0)
+    ):
         raise UsageError("error: a seed is an integer, and a time limit a number of seconds")
     needs_emulator = check or seed is not None
     if kind == "cuda":
         if needs_emulator:
-            raise UsageError("error: the checker and the schedule's seed need the emulator, not the cuda device")
+            raise UsageError(
+                "error: the checker and the schedule's seed need the emulator, not the cuda device"
+            )
         return _cuda()
     if kind == "auto":
         found = "the checker or a seed needs it" if needs_emulator else _capable_gpu()
-        choice = f"the GPU, {found.properties.name}" if isinstance(found, Device) else f"the emulator, as {found}"
+        choice = (
+            f"the GPU, {found.properties.name}"
+            if isinstance(found, Device)
+            else f"the emulator, as {found}"
+        )
         if choice not in _announced:
             _announced.add(choice)
             print(f"gpu-lower: using {choice}", file=sys.stderr)

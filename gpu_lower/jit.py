@@ -23,13 +23,19 @@ def host() -> tuple[str, str, str]:
     for library in ("libm.so.6", "libgcc_s.so.1"):
         with contextlib.suppress(RuntimeError):
             llvm.load_library_permanently(library)
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    return (
+        llvm.get_process_triple(),
+        llvm.get_host_cpu_name(),
+        llvm.get_host_cpu_features().flatten(),
+    )
 
 
 def _machine(level: int) -> Any:
     triple, processor, features = host()
     target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(processor, features, opt=level, reloc="pic", codemodel="small", jit=True)
+    return target.create_target_machine(
+        processor, features, opt=level, reloc="pic", codemodel="small", jit=True
+    )
 
 
 @contextlib.contextmanager
@@ -40,12 +46,16 @@ def parsed(text: str) -> Iterator[Any]:
         try:
             module = llvm.parse_assembly(head + text, context)
         except RuntimeError as error:
-            raise DeviceError(f"error: LLVM cannot read this code: {str(error).strip()[:600]}") from None
+            raise DeviceError(
+                f"error: LLVM cannot read this code: {str(error).strip()[:600]}"
+            ) from None
         with module:
             try:
                 module.verify()
             except RuntimeError as error:
-                raise DeviceError(f"error: LLVM refuses this code: {str(error).strip()[:600]}") from None
+                raise DeviceError(
+                    f"error: LLVM refuses this code: {str(error).strip()[:600]}"
+                ) from None
             yield module
 
 
@@ -55,7 +65,11 @@ def compile_object(text: str, level: int, quick: bool = False) -> bytes:
         tuning = llvm.PipelineTuningOptions(level)
         tuning.loop_vectorization = tuning.slp_vectorization = level > 1
         with llvm.create_pass_builder(machine, tuning) as builder:
-            with llvm.create_new_module_pass_manager() if quick else builder.getModulePassManager() as passes:
+            with (
+                llvm.create_new_module_pass_manager()
+                if quick
+                else builder.getModulePassManager() as passes
+            ):
                 if quick:
                     passes.add_always_inliner_pass()
                     passes.add_sroa_pass()
@@ -68,10 +82,14 @@ def _undefined_symbols(code: bytes) -> set[str]:
     if not code.startswith(b"\x7fELF\x02\x01"):
         return set()
     start, _, _, _, _, size, count = struct.unpack_from("<QIHHHHH", code, 40)
-    sections = [struct.unpack_from("<IIQQQQI", code, start + index * size) for index in range(count)]
+    sections = [
+        struct.unpack_from("<IIQQQQI", code, start + index * size) for index in range(count)
+    ]
     names = set()
     for _, kind, _, _, offset, length, link in sections:
-        for name, _, _, section, _, _ in struct.iter_unpack("<IBBHQQ", code[offset : offset + length] if kind == 2 else b""):
+        for name, _, _, section, _, _ in struct.iter_unpack(
+            "<IBBHQQ", code[offset : offset + length] if kind == 2 else b""
+        ):
             if name and not section:
                 at = sections[link][4] + name
                 names.add(code[at : code.index(0, at)].decode(errors="replace"))
@@ -82,7 +100,9 @@ def _undefined_symbols(code: bytes) -> set[str]:
 def _define_float_helpers() -> Library:
     with open(os.path.join(os.path.dirname(__file__), "float_helpers.ll")) as file:
         library = Library(compile_object(file.read(), 1))
-    library.export(("__truncsfbf2", "__truncdfbf2", "__truncsfhf2", "__truncdfhf2", "__extendhfsf2"))
+    library.export(
+        ("__truncsfbf2", "__truncdfbf2", "__truncsfhf2", "__truncdfhf2", "__extendhfsf2")
+    )
     return library
 
 
@@ -98,7 +118,9 @@ class Library:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", self._context), machine)
         # The JIT would leave a null pointer in place of a missing function.
         if missing := sorted(name for name in needed if not llvm.address_of_symbol(name)):
-            raise DeviceError(f"error: the program uses @{missing[0]}, which nothing defines\n  note: give it a body, or name its library with --shared-libs")
+            raise DeviceError(
+                f"error: the program uses @{missing[0]}, which nothing defines\n  note: give it a body, or name its library with --shared-libs"
+            )
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
 

@@ -26,7 +26,11 @@ from gpu_lower.targets import DEFAULT_CHIP
 def plan(pipeline: str, options: Mapping[str, object], plugins: Sequence[Plugin]) -> list[Step]:
     catalogue = placement.catalogue_with(plugins)
     catalogue.shared_options = options
-    steps = catalogue.expand(read_pipeline(pipeline), {}) if pipeline.endswith(".toml") else catalogue.parse(pipeline)
+    steps = (
+        catalogue.expand(read_pipeline(pipeline), {})
+        if pipeline.endswith(".toml")
+        else catalogue.parse(pipeline)
+    )
     catalogue.require_options_used()
     return placement.place(steps, plugins, catalogue)
 
@@ -34,28 +38,43 @@ def plan(pipeline: str, options: Mapping[str, object], plugins: Sequence[Plugin]
 def _value_type(type: Type, bare: bool) -> ValueType:
     if isinstance(type, MemRefType) and is_number(type.element):
         kind = "unranked" if not type.ranked else "bare" if bare else "memref"
-        return ValueType(kind, type.element.text, type.shape, type.layout and type.strides, type.offset)
+        return ValueType(
+            kind, type.element.text, type.shape, type.layout and type.strides, type.offset
+        )
     if isinstance(type, PointerType):
         return ValueType("scalar", "ptr")
     return ValueType("scalar" if is_number(type) else "opaque", type.text)
 
 
 def _entry_point(function: Op) -> EntryPoint:
-    type, bare = function.attrs.get(abi.SIGNATURE, function.function_type), abi.BARE_POINTERS in function.attrs
+    type, bare = (
+        function.attrs.get(abi.SIGNATURE, function.function_type),
+        abi.BARE_POINTERS in function.attrs,
+    )
     parameters = tuple(_value_type(each, bare) for each in type.inputs)
     results = tuple(_value_type(each, False) for each in type.results)
-    return EntryPoint(function.sym_name, launches.entry_symbol(function.sym_name), parameters, results)
+    return EntryPoint(
+        function.sym_name, launches.entry_symbol(function.sym_name), parameters, results
+    )
 
 
 def _binary(op: Op, context: Context) -> tuple[str, Binary]:
     if not op.objects:
         raise op.error("this gpu.binary holds no object")
-    chosen = next((each for each in op.objects if each.target.chip.startswith("sm_90")), op.objects[0])
+    chosen = next(
+        (each for each in op.objects if each.target.chip.startswith("sm_90")), op.objects[0]
+    )
     properties = {key: value for key, value in chosen.properties.entries if isinstance(value, str)}
-    ptx = files.decode(chosen.data.rstrip(b"\0"), "PTX") if chosen.format == "assembly" else properties.get("ptx")
+    ptx = (
+        files.decode(chosen.data.rstrip(b"\0"), "PTX")
+        if chosen.format == "assembly"
+        else properties.get("ptx")
+    )
     cubin = chosen.data if chosen.format in ("bin", "fatbin") else None
     llvm, log = context.device_llvm.get(op.sym_name), properties.get("log", "")
-    return chosen.target.chip, Binary(op.sym_name, launches.module_symbol(op.sym_name), llvm, ptx, cubin, log)
+    return chosen.target.chip, Binary(
+        op.sym_name, launches.module_symbol(op.sym_name), llvm, ptx, cubin, log
+    )
 
 
 def package(module: Op, context: Context, chip: str) -> CompiledModule:

@@ -70,13 +70,23 @@ class Plugin:
 
         return register
 
-    def add_op(self, name: str, signature: str, syntax: str | None = None, traits: str = "", /, **attributes: Kind) -> OpInfo:
+    def add_op(
+        self,
+        name: str,
+        signature: str,
+        syntax: str | None = None,
+        traits: str = "",
+        /,
+        **attributes: Kind,
+    ) -> OpInfo:
         from gpu_lower import dialects
         from gpu_lower.ir import declaration
 
         dialect = name.partition(".")[0]
         if dialect in dialects.NAMES:
-            raise UsageError(f"error: the name '{dialect}' is used both by the plugin '{self.name}' and by gpu-lower")
+            raise UsageError(
+                f"error: the name '{dialect}' is used both by the plugin '{self.name}' and by gpu-lower"
+            )
         if dialect not in self.dialects:
             declaration.forget_dialect(dialect)
             self.dialects.add(dialect)
@@ -90,7 +100,9 @@ class Plugin:
     @property
     def identity(self) -> object:
         """What a cache in memory can tell it by."""
-        actions = [(each.action.run, repr(each[1:]), repr(each.action.options)) for each in self.passes]
+        actions = [
+            (each.action.run, repr(each[1:]), repr(each.action.options)) for each in self.passes
+        ]
         return self.name, self.fingerprint, tuple(actions), repr(self.pipelines)
 
 
@@ -109,7 +121,11 @@ def use(*plugins: Source) -> Iterator[None]:
 
 
 def _held_by(found: object, origin: str, fingerprint: str) -> list[Plugin]:
-    plugins = [found] if isinstance(found, Plugin) else [v for v in vars(found).values() if isinstance(v, Plugin)]
+    plugins = (
+        [found]
+        if isinstance(found, Plugin)
+        else [v for v in vars(found).values() if isinstance(v, Plugin)]
+    )
     if not plugins:
         raise UsageError(f"{origin}: error: it defines no gpu_lower.plugins.Plugin")
     for plugin in plugins:
@@ -126,9 +142,13 @@ def _loading(origin: str) -> Iterator[None]:
     except Exception as error:
         import traceback
 
-        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == origin]
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == origin
+        ]
         place = f"{origin}:{lines[-1]}" if lines else origin
-        raise UsageError(f"{place}: error: the plugin failed to load: {type(error).__name__}: {error}") from error
+        raise UsageError(
+            f"{place}: error: the plugin failed to load: {type(error).__name__}: {error}"
+        ) from error
 
 
 _files: dict[str, tuple[str, list[Plugin]]] = {}
@@ -142,8 +162,15 @@ def _from_file(path: str) -> list[Plugin]:
         already = set(sys.modules)
         with _loading(path):
             exec(compile(files.encode(text).decode(errors="replace"), path, "exec"), vars(module))
-        helpers = (getattr(sys.modules[name], "__file__", None) or "" for name in sorted(set(sys.modules) - already))
-        nearby = [files.read_text(each) for each in helpers if os.path.dirname(each) == os.path.dirname(os.path.abspath(path))]
+        helpers = (
+            getattr(sys.modules[name], "__file__", None) or ""
+            for name in sorted(set(sys.modules) - already)
+        )
+        nearby = [
+            files.read_text(each)
+            for each in helpers
+            if os.path.dirname(each) == os.path.dirname(os.path.abspath(path))
+        ]
         _files[path] = text, _held_by(module, path, repr((text, nearby)))
     return _files[path][1]
 
@@ -154,7 +181,10 @@ def _is_any_installed(search: Sequence[str]) -> bool:
         with contextlib.suppress(OSError):
             for name in os.listdir(folder or "."):
                 if name.endswith((".dist-info", ".egg-info")):
-                    with contextlib.suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
+                    with (
+                        contextlib.suppress(OSError),
+                        open(os.path.join(folder, name, "entry_points.txt"), "rb") as file,
+                    ):
                         if f"[{ENTRY_POINT_GROUP}]".encode() in file.read():
                             return True
     return False
@@ -169,7 +199,9 @@ def _installed(search: tuple[str, ...]) -> list[Plugin]:
     from gpu_lower.artifacts.cache import tree_fingerprint
 
     plugins = []
-    for point in sorted(metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
+    for point in sorted(
+        metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name
+    ):
         with _loading(point.value):
             found, top = point.load(), sys.modules[point.module.partition(".")[0]]
         trees = [tree_fingerprint(each) for each in getattr(top, "__path__", ())]
@@ -182,8 +214,13 @@ def _installed(search: tuple[str, ...]) -> list[Plugin]:
 def active(given: Source | Iterable[Source] = ()) -> list[Plugin]:
     """The installed plugins, those of `use`, and these."""
     plugins = list(_installed(tuple(sys.path)))
-    for each in (*_in_use.get(), *([given] if isinstance(given, Plugin | str | os.PathLike) else given)):
+    for each in (
+        *_in_use.get(),
+        *([given] if isinstance(given, Plugin | str | os.PathLike) else given),
+    ):
         if not isinstance(each, Plugin | str | os.PathLike):
-            raise UsageError(f"error: a plugin is a Plugin or a file's path, not {type(each).__name__}")
+            raise UsageError(
+                f"error: a plugin is a Plugin or a file's path, not {type(each).__name__}"
+            )
         plugins += [each] if isinstance(each, Plugin) else _from_file(os.fspath(each))
     return list(dict.fromkeys(plugins))

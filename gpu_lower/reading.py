@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import gpu_lower.dialects  # noqa: F401  Its import lets the parser find the dialects.
-from gpu_lower.artifacts import stable
+from gpu_lower import stable
 from gpu_lower.ir.builder import Builder
 from gpu_lower.ir.core import Op
 from gpu_lower.ir.location import Source

@@ -28,7 +28,9 @@ def add(x: Any, y: Any) -> Any:
 
 
 @L.kernel
-def attention_kernel(q: Any, k: Any, v: Any, out: Any, tokens: Any, scale: Any, *, causal: bool, stages: int) -> None:
+def attention_kernel(
+    q: Any, k: Any, v: Any, out: Any, tokens: Any, scale: Any, *, causal: bool, stages: int
+) -> None:
     """`scale` is in powers of two. Keys go from last to first, so only the first step needs a mask."""
     queries = L.shared_tile(q)
     loaded = L.barriers()
@@ -81,12 +83,21 @@ def attention_kernel(q: Any, k: Any, v: Any, out: Any, tokens: Any, scale: Any, 
             L.wait_stores()
 
 
-def launch(q: DeviceArray, k: DeviceArray, v: DeviceArray, out: DeviceArray, causal: bool, stages: int = 2) -> L.CompiledKernel:
+def launch(
+    q: DeviceArray, k: DeviceArray, v: DeviceArray, out: DeviceArray, causal: bool, stages: int = 2
+) -> L.CompiledKernel:
     batches, heads, count, size = q.shape
     inputs = [L.tensor_map(operands.for_tma(each), (1, 1, BLOCK, size)) for each in (q, k, v)]
     run = attention_kernel[(L.ceil_div(count, BLOCK), heads, batches), THREADS]
     scale = math.log2(math.e) / math.sqrt(size)
-    compiled: L.CompiledKernel = run(*inputs, L.tensor_map(out, (1, 1, 64, size)), k.shape[2], scale, causal=bool(causal), stages=stages)
+    compiled: L.CompiledKernel = run(
+        *inputs,
+        L.tensor_map(out, (1, 1, 64, size)),
+        k.shape[2],
+        scale,
+        causal=bool(causal),
+        stages=stages,
+    )
     return compiled
 
 
@@ -96,12 +107,24 @@ def attention(q: Any, k: Any, v: Any, causal: bool = False, *, out: Any = None) 
     With `causal`, query `i` sees keys 0 to `i`.
     """
     with operands.on_device(q=q, k=k, v=v, out=out) as (q, k, v, out):
-        fits = q.ndim == k.ndim == 4 and k.shape == v.shape and (q.shape[:2], q.shape[3]) == (k.shape[:2], k.shape[3])
-        require(fits, f"attention takes [batch, heads, tokens, head size], but 'q' is {q.shape}, 'k' is {k.shape} and 'v' is {v.shape}")
-        require(q.shape[3] in (64, 128), f"attention's head size is 64 or 128, but 'q' has {q.shape[3]}")
+        fits = (
+            q.ndim == k.ndim == 4
+            and k.shape == v.shape
+            and (q.shape[:2], q.shape[3]) == (k.shape[:2], k.shape[3])
+        )
+        require(
+            fits,
+            f"attention takes [batch, heads, tokens, head size], but 'q' is {q.shape}, 'k' is {k.shape} and 'v' is {v.shape}",
+        )
+        require(
+            q.shape[3] in (64, 128), f"attention's head size is 64 or 128, but 'q' has {q.shape[3]}"
+        )
         out = q.device.empty(q.shape, q.dtype) if out is None else out
         same = q.dtype == k.dtype == v.dtype == out.dtype and dtype_of(q.dtype) in (L.f16, L.bf16)
-        require(same, f"attention takes f16 or bf16, all alike, but 'q' is {q.dtype}, 'k' is {k.dtype} and 'v' is {v.dtype}")
+        require(
+            same,
+            f"attention takes f16 or bf16, all alike, but 'q' is {q.dtype}, 'k' is {k.dtype} and 'v' is {v.dtype}",
+        )
         operands.check_output(out, q.shape)
         if out.size:
             require(k.shape[2], "attention needs at least one key")

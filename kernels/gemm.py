@@ -40,13 +40,30 @@ def tile_origin(tile: Any, down: Any, across: Any, config: Config) -> tuple[Any,
     return row * config.rows, L.i32(within // height) * config.columns
 
 
-def multiply(a: Any, b: Any, d: Any, m: Any, n: Any, k: Any, config: Config, transposed: tuple[bool, bool], epilogue: Callable[..., Any]) -> None:
+def multiply(
+    a: Any,
+    b: Any,
+    d: Any,
+    m: Any,
+    n: Any,
+    k: Any,
+    config: Config,
+    transposed: tuple[bool, bool],
+    epilogue: Callable[..., Any],
+) -> None:
     """`transposed` says whether A is stored as K by M, and B as N by K."""
     consumers, depth, piece = config.rows // 64, ROW_BYTES // a.dtype.size, d.box[1]
-    ring = L.Ring(config.stages, a, ((b.box[0] * config.cluster, b.box[1]), b.dtype), consumers=consumers)
+    ring = L.Ring(
+        config.stages, a, ((b.box[0] * config.cluster, b.box[1]), b.dtype), consumers=consumers
+    )
     staging = L.shared_tile(d, stages=2 * consumers)
-    down, across = L.ceil_div(L.u32(m), config.rows * config.cluster), L.ceil_div(L.u32(n), config.columns)
-    tiles = range(L.u32(L.block()) // config.cluster, down * across, L.u32(L.grid_size()) // config.cluster)
+    down, across = (
+        L.ceil_div(L.u32(m), config.rows * config.cluster),
+        L.ceil_div(L.u32(n), config.columns),
+    )
+    tiles = range(
+        L.u32(L.block()) // config.cluster, down * across, L.u32(L.grid_size()) // config.cluster
+    )
     step = 0
 
     if L.warpgroup() == 0:
@@ -108,7 +125,19 @@ ACTIVATIONS = {"relu": relu, "gelu": gelu}
 
 
 @L.kernel
-def matmul_kernel(a: Any, b: Any, d: Any, bias: Any, m: Any, n: Any, k: Any, *, config: Config, transposed: tuple[bool, bool], activation: Any) -> None:
+def matmul_kernel(
+    a: Any,
+    b: Any,
+    d: Any,
+    bias: Any,
+    m: Any,
+    n: Any,
+    k: Any,
+    *,
+    config: Config,
+    transposed: tuple[bool, bool],
+    activation: Any,
+) -> None:
     def epilogue(x: Any, top: Any, left: Any) -> Any:
         if bias is not None:
             x = x + bias[left + L.columns(x.shape[1])].to(L.f32)
@@ -119,13 +148,30 @@ def matmul_kernel(a: Any, b: Any, d: Any, bias: Any, m: Any, n: Any, k: Any, *, 
     multiply(a, b, d, m, n, k, config, transposed, epilogue)
 
 
-def fused_matmul(a: Any, b: Any, d: Any, m: Any, n: Any, k: Any, config: Config, transposed: tuple[bool, bool], fused: Op, **extras: Any) -> None:
+def fused_matmul(
+    a: Any,
+    b: Any,
+    d: Any,
+    m: Any,
+    n: Any,
+    k: Any,
+    config: Config,
+    transposed: tuple[bool, bool],
+    fused: Op,
+    **extras: Any,
+) -> None:
     """The kernel for a `hopper.fused_matmul`, whose body is the epilogue."""
 
     def epilogue(x: Any, top: Any, left: Any) -> Any:
         point = top + L.rows(), left + L.columns(x.shape[1])
-        places = [tuple(0 if axis is None else point[axis] for axis in each.positions()) for each in fused.maps]
-        given = [each[at] if isinstance(each, L.Array) else each for each, at in zip(extras.values(), places, strict=True)]
+        places = [
+            tuple(0 if axis is None else point[axis] for axis in each.positions())
+            for each in fused.maps
+        ]
+        given = [
+            each[at] if isinstance(each, L.Array) else each
+            for each, at in zip(extras.values(), places, strict=True)
+        ]
         return apply_block(fused.body, [x, *given])
 
     multiply(a, b, d, m, n, k, config, transposed, epilogue)
@@ -135,16 +181,26 @@ def choose_config(m: int, n: int, multiprocessors: int) -> Config:
     """The largest tile that still gives most multiprocessors work."""
     for config in CONFIGS:
         tiles = L.ceil_div(m, config.rows) * L.ceil_div(n, config.columns)
-        if 4 * tiles >= 3 * multiprocessors and 2 * m > config.rows * config.cluster and 2 * n > config.columns:
+        if (
+            4 * tiles >= 3 * multiprocessors
+            and 2 * m > config.rows * config.cluster
+            and 2 * n > config.columns
+        ):
             return config
     return CONFIGS[-1]
 
 
-def boxes(config: Config, size: int, out_size: int, transposed: tuple[bool, bool]) -> list[tuple[int, int]]:
+def boxes(
+    config: Config, size: int, out_size: int, transposed: tuple[bool, bool]
+) -> list[tuple[int, int]]:
     """Of A, B and the result, for elements of these sizes."""
     depth = ROW_BYTES // size
     a_box = (depth, config.rows) if transposed[0] else (config.rows, depth)
-    b_box = (config.columns // config.cluster, depth) if transposed[1] else (depth // config.cluster, config.columns)
+    b_box = (
+        (config.columns // config.cluster, depth)
+        if transposed[1]
+        else (depth // config.cluster, config.columns)
+    )
     return [a_box, b_box, (64, min(ROW_BYTES // out_size, config.columns))]
 
 
@@ -155,35 +211,81 @@ def grid_blocks(m: int, n: int, config: Config, multiprocessors: int) -> int:
 
 def _stored(array: DeviceArray, must_transpose: bool | None) -> tuple[DeviceArray, bool]:
     """The array or its transpose, whichever TMA can take. Tensor cores transpose only 16-bit types."""
-    flips = not operands.suits_tma(array) and operands.suits_tma(array.T) if must_transpose is None else must_transpose
+    flips = (
+        not operands.suits_tma(array) and operands.suits_tma(array.T)
+        if must_transpose is None
+        else must_transpose
+    )
     return operands.for_tma(array.T if flips else array), flips
 
 
-def launch(a: DeviceArray, b: DeviceArray, d: DeviceArray, bias: DeviceArray | None, activation: Any, config: Config | None) -> L.CompiledKernel:
-    (m, k), n, size, count = a.shape, b.shape[1], a.dtype.itemsize, d.device.properties.multiprocessors
+def launch(
+    a: DeviceArray,
+    b: DeviceArray,
+    d: DeviceArray,
+    bias: DeviceArray | None,
+    activation: Any,
+    config: Config | None,
+) -> L.CompiledKernel:
+    (m, k), n, size, count = (
+        a.shape,
+        b.shape[1],
+        a.dtype.itemsize,
+        d.device.properties.multiprocessors,
+    )
     config = config or choose_config(m, n, count)
-    stored, transposed = zip(_stored(a, False if size == 1 else None), _stored(b, True if size == 1 else None), strict=True)
-    maps = map(L.tensor_map, (*stored, d), boxes(config, size, d.dtype.itemsize, transposed))
+    a, flips_a = _stored(a, False if size == 1 else None)
+    b, flips_b = _stored(b, True if size == 1 else None)
+    transposed = flips_a, flips_b
+    maps = map(L.tensor_map, (a, b, d), boxes(config, size, d.dtype.itemsize, transposed))
     run = matmul_kernel[grid_blocks(m, n, config, count), config.threads, config.cluster]
-    compiled: L.CompiledKernel = run(*maps, bias, m, n, k, config=config, transposed=transposed, activation=activation)
+    compiled: L.CompiledKernel = run(
+        *maps, bias, m, n, k, config=config, transposed=transposed, activation=activation
+    )
     return compiled
 
 
-def matmul(a: Any, b: Any, bias: Any = None, activation: Any = None, *, out_dtype: Any = None, out: Any = None, config: Config | None = None) -> DeviceArray:
+def matmul(
+    a: Any,
+    b: Any,
+    bias: Any = None,
+    activation: Any = None,
+    *,
+    out_dtype: Any = None,
+    out: Any = None,
+    config: Config | None = None,
+) -> DeviceArray:
     """`activation(a @ b + bias)`, summed in f32, for f16, bf16 or fp8 matrices of either layout.
 
     `activation` is "relu", "gelu" or a `@numba.njit` function of one number.
     """
     with operands.on_device(a=a, b=b, bias=bias, out=out) as (a, b, bias, out):
-        require(a.ndim == b.ndim == 2 and a.shape[1] == b.shape[0], f"matmul takes MxK and KxN, but 'a' is {a.shape} and 'b' is {b.shape}")
+        require(
+            a.ndim == b.ndim == 2 and a.shape[1] == b.shape[0],
+            f"matmul takes MxK and KxN, but 'a' is {a.shape} and 'b' is {b.shape}",
+        )
         types, (m, k), n = {dtype_of(a.dtype), dtype_of(b.dtype)}, a.shape, b.shape[1]
-        require(types in ({L.f16}, {L.bf16}) or types <= {L.e4m3, L.e5m2}, f"matmul takes f16, bf16 or fp8 of one width, but 'a' is {a.dtype} and 'b' is {b.dtype}")
-        require(bias is None or bias.shape == (n,), f"the argument 'bias' must have the shape {(n,)}, but it has {bias and bias.shape}")
-        require(activation is None or callable(activation) or activation in tuple(ACTIVATIONS), f"the activation is 'relu', 'gelu' or a function, not {activation!r}")
+        require(
+            types in ({L.f16}, {L.bf16}) or types <= {L.e4m3, L.e5m2},
+            f"matmul takes f16, bf16 or fp8 of one width, but 'a' is {a.dtype} and 'b' is {b.dtype}",
+        )
+        require(
+            bias is None or bias.shape == (n,),
+            f"the argument 'bias' must have the shape {(n,)}, but it has {bias and bias.shape}",
+        )
+        require(
+            activation is None or callable(activation) or activation in tuple(ACTIVATIONS),
+            f"the activation is 'relu', 'gelu' or a function, not {activation!r}",
+        )
         if out is None:
-            out = a.device.empty((m, n), dtype_of(out_dtype or (a.dtype if a.dtype.itemsize == 2 else L.bf16)))
+            out = a.device.empty(
+                (m, n), dtype_of(out_dtype or (a.dtype if a.dtype.itemsize == 2 else L.bf16))
+            )
         operands.check_output(out, (m, n))
-        require(dtype_of(out.dtype).is_float and out.dtype.itemsize <= 4, f"matmul cannot give {out.dtype}")
+        require(
+            dtype_of(out.dtype).is_float and out.dtype.itemsize <= 4,
+            f"matmul cannot give {out.dtype}",
+        )
         if not k:
             a, b = a.device.zeros((m, 1), a.dtype), a.device.zeros((1, n), b.dtype)
         if out.size:

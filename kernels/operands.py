@@ -23,10 +23,15 @@ _THREADS, _MAX_BLOCKS = 256, 4096
 def on_device(**given: Any) -> Iterator[list[Any]]:
     """The named arguments as device arrays. None stays None."""
     own = next((each.device for each in given.values() if isinstance(each, DeviceArray)), None)
-    on_gpu = any(hasattr(each, "__dlpack_device__") and interop.is_on_gpu(each) for each in given.values())
+    on_gpu = any(
+        hasattr(each, "__dlpack_device__") and interop.is_on_gpu(each) for each in given.values()
+    )
     arrays = interop.Arguments(own or default_device("cuda" if on_gpu else "auto"), DEFAULT_STREAM)
     try:
-        yield [None if each is None else arrays.take(each, f"the argument '{name}'") for name, each in given.items()]
+        yield [
+            None if each is None else arrays.take(each, f"the argument '{name}'")
+            for name, each in given.items()
+        ]
     finally:
         arrays.finish()
 
@@ -39,7 +44,11 @@ def require(holds: object, message: str) -> None:
 @L.kernel
 def copy_elements(source: Any, target: Any) -> None:
     count = math.prod(L.i64(size) for size in source.shape)
-    for flat in range(L.i64(L.block()) * _THREADS + L.i64(L.thread()), count, L.u64(L.grid_size() * _THREADS).to(L.i64)):
+    for flat in range(
+        L.i64(L.block()) * _THREADS + L.i64(L.thread()),
+        count,
+        L.u64(L.grid_size() * _THREADS).to(L.i64),
+    ):
         index: tuple[Any, ...] = ()
         rest = flat
         for size in source.shape[::-1]:
@@ -53,8 +62,14 @@ def copy(source: DeviceArray, target: DeviceArray) -> DeviceArray:
 
 
 def suits_tma(array: DeviceArray) -> bool:
-    *outer, inner = (stride if size > 1 else 0 for size, stride in zip(array.shape, array.strides, strict=True))
-    return array.address % ALIGNMENT == 0 and inner in (0, array.dtype.itemsize) and all(s >= 0 and s % ALIGNMENT == 0 for s in outer)
+    *outer, inner = (
+        stride if size > 1 else 0 for size, stride in zip(array.shape, array.strides, strict=True)
+    )
+    return (
+        array.address % ALIGNMENT == 0
+        and inner in (0, array.dtype.itemsize)
+        and all(s >= 0 and s % ALIGNMENT == 0 for s in outer)
+    )
 
 
 def padded(device: Device, shape: tuple[int, ...], dtype: Any) -> DeviceArray:
@@ -65,15 +80,22 @@ def padded(device: Device, shape: tuple[int, ...], dtype: Any) -> DeviceArray:
 
 
 def for_tma(array: DeviceArray) -> DeviceArray:
-    return array if suits_tma(array) else copy(array, padded(array.device, array.shape, array.dtype))
+    return (
+        array if suits_tma(array) else copy(array, padded(array.device, array.shape, array.dtype))
+    )
 
 
 def packed(array: DeviceArray) -> DeviceArray:
-    return array if array.is_contiguous else copy(array, array.device.empty(array.shape, array.dtype))
+    return (
+        array if array.is_contiguous else copy(array, array.device.empty(array.shape, array.dtype))
+    )
 
 
 def check_output(out: DeviceArray, shape: tuple[int, ...]) -> None:
-    require(out.shape == shape, f"the argument 'out' must have the shape {shape}, but it has {out.shape}")
+    require(
+        out.shape == shape,
+        f"the argument 'out' must have the shape {shape}, but it has {out.shape}",
+    )
 
 
 @contextlib.contextmanager

@@ -33,7 +33,9 @@ def softmax_kernel(x: Any, y: Any, *, width: int) -> None:
     rest = range(starts[-1] + stride, length, stride)
 
     def read(start: Any) -> Any:
-        return L.where(start < length, x.load((row, min(start, length - width)), width).to(L.f32), -math.inf)
+        return L.where(
+            start < length, x.load((row, min(start, length - width)), width).to(L.f32), -math.inf
+        )
 
     def weights(values: Any) -> Any:
         return L.exp2((values - peak) * math.log2(math.e), approximate=True)
@@ -60,10 +62,16 @@ def softmax_kernel(x: Any, y: Any, *, width: int) -> None:
 def softmax(x: Any, *, out: Any = None) -> DeviceArray:
     """Along the last axis of an array of f16, bf16 or f32, computed in f32."""
     with operands.on_device(x=x, out=out) as (x, out):
-        require(x.ndim and dtype_of(x.dtype) in (L.f16, L.bf16, L.f32), f"softmax takes rows of f16, bf16 or f32, but 'x' is {x.dtype} of shape {x.shape}")
+        require(
+            x.ndim and dtype_of(x.dtype) in (L.f16, L.bf16, L.f32),
+            f"softmax takes rows of f16, bf16 or f32, but 'x' is {x.dtype} of shape {x.shape}",
+        )
         out = x.device.empty(x.shape, x.dtype) if out is None else out
         operands.check_output(out, x.shape)
-        require(out.is_contiguous and out.dtype == x.dtype, "the argument 'out' must be contiguous, and have the type of 'x'")
+        require(
+            out.is_contiguous and out.dtype == x.dtype,
+            "the argument 'out' must be contiguous, and have the type of 'x'",
+        )
         if x.size:
             length, widest = x.shape[-1], 16 // x.dtype.itemsize
             rows = [each.reshape(-1, length) for each in (operands.packed(x), out)]

@@ -28,7 +28,9 @@ def llvm_tool(name, version=22):
 
 def mlir_opt(text, *flags, version=22):
     """What the real mlir-opt prints. It must accept the text."""
-    done = subprocess.run([llvm_tool("mlir-opt", version), *flags], input=text, text=True, capture_output=True)
+    done = subprocess.run(
+        [llvm_tool("mlir-opt", version), *flags], input=text, text=True, capture_output=True
+    )
     assert done.returncode == 0, done.stderr[:2000]
     return done.stdout
 

@@ -1,1 +1,1 @@
-"""What a compile leaves: compiled modules, their cache, and stable IR."""
+"""What a compile leaves: compiled modules, and their cache."""

@@ -36,7 +36,10 @@ def _dispatch(argv: list[str]) -> int:
         print(f"gpu-lower {__version__}" if word == "version" else USAGE)
         return 0
     if word not in COMMANDS:
-        print(f"error: unknown command '{argv[0]}'{did_you_mean(word, COMMANDS)}" if argv else USAGE, file=sys.stderr)
+        print(
+            f"error: unknown command '{argv[0]}'{did_you_mean(word, COMMANDS)}" if argv else USAGE,
+            file=sys.stderr,
+        )
         return 2
     status: int = __import__(f"{__name__}.{word}", fromlist=["main"]).main(argv[1:])
     sys.stdout.flush()

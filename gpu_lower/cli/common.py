@@ -16,18 +16,31 @@ class Parser(argparse.ArgumentParser):
     """Takes a long flag with one dash or two, as LLVM's tools do."""
 
     def __init__(self, command: str, description: str, **keywords: Any) -> None:
-        super().__init__(prog=f"gpu-lower {command}", description=description, allow_abbrev=False, **keywords)
-        self.add_argument("file", nargs="?", default=files.STDIN, metavar="FILE", help="default: standard input")
+        super().__init__(
+            prog=f"gpu-lower {command}", description=description, allow_abbrev=False, **keywords
+        )
+        self.add_argument(
+            "file", nargs="?", default=files.STDIN, metavar="FILE", help="default: standard input"
+        )
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"error: {message}\n  note: see {self.prog} --help")
 
     def add_plugins(self) -> None:
         flags = "--load-pass-plugin", "--load-dialect-plugin"
-        self.add_argument(*flags, dest="plugins", action="append", default=[], metavar="FILE.py", help="load a plugin")
+        self.add_argument(
+            *flags,
+            dest="plugins",
+            action="append",
+            default=[],
+            metavar="FILE.py",
+            help="load a plugin",
+        )
 
     def add_output(self) -> None:
-        self.add_argument("-o", "--output", default="-", metavar="OUT", help="default: standard output")
+        self.add_argument(
+            "-o", "--output", default="-", metavar="OUT", help="default: standard output"
+        )
 
     def split(self, argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         """The known arguments, and the other flags in order."""
@@ -43,7 +56,9 @@ class Parser(argparse.ArgumentParser):
 
     def refuse(self, flag: str, more: Sequence[str] = ()) -> NoReturn:
         name = flag.partition("=")[0]
-        raise UsageError(f"error: unknown pass or option '{name}'{did_you_mean(name, [*self._option_string_actions, *more])}")
+        raise UsageError(
+            f"error: unknown pass or option '{name}'{did_you_mean(name, [*self._option_string_actions, *more])}"
+        )
 
     def read(self, argv: Sequence[str]) -> argparse.Namespace:
         arguments, others = self.split(argv)
@@ -52,15 +67,31 @@ class Parser(argparse.ArgumentParser):
 
 def add_compile_flags(parser: Parser) -> None:
     add = parser.add_argument
-    add("--pipeline", default="", metavar="NAME", help="a pipeline's name, file or text (default: lower-to-nvvm)")
+    add(
+        "--pipeline",
+        default="",
+        metavar="NAME",
+        help="a pipeline's name, file or text (default: lower-to-nvvm)",
+    )
     add("--chip", "--cubin-chip", default="sm_90a", help="default: %(default)s")
-    add("--option", "--lower-to-nvvm", dest="options", action="append", default=[], metavar="'NAME=VALUE ...'", help="the pipeline's options")
+    add(
+        "--option",
+        "--lower-to-nvvm",
+        dest="options",
+        action="append",
+        default=[],
+        metavar="'NAME=VALUE ...'",
+        help="the pipeline's options",
+    )
     add("--no-cache", action="store_true", help="neither read nor write the disk cache")
     parser.add_plugins()
 
 
 def load_program(
-    arguments: argparse.Namespace, pipeline: str, options: Mapping[str, object] = {}, timings: dict[str, float] | None = None
+    arguments: argparse.Namespace,
+    pipeline: str,
+    options: Mapping[str, object] = {},
+    timings: dict[str, float] | None = None,
 ) -> CompiledModule:
     """A saved module as it is, or else text, compiled."""
     from gpu_lower.artifacts.module_file import is_saved_module
@@ -75,7 +106,15 @@ def load_program(
         from gpu_lower.passes.pipeline import parse_options
 
         given |= parse_options(" ".join(arguments.options))
-    compiled = build(files.decode(data, name), name, arguments.pipeline or pipeline, given, not arguments.no_cache, arguments.plugins, timings=timings)
+    compiled = build(
+        files.decode(data, name),
+        name,
+        arguments.pipeline or pipeline,
+        given,
+        not arguments.no_cache,
+        arguments.plugins,
+        timings=timings,
+    )
     for warning in compiled.warnings:
         report(warning)
     return compiled

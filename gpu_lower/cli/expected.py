@@ -6,15 +6,21 @@ import re
 
 from gpu_lower.ir.location import Diagnostic, Location, Source
 
-_EXPECTATION = re.compile(r"expected-(error|warning|remark|note)(-re)? *(?:@ *([+-]\d{1,9}|above|below|unknown))? *\{\{(.*)\}\}")
+_EXPECTATION = re.compile(
+    r"expected-(error|warning|remark|note)(-re)? *(?:@ *([+-]\d{1,9}|above|below|unknown))? *\{\{(.*)\}\}"
+)
 
 
 def _pattern(text: str, is_regex: bool) -> str:
     pieces = re.split(r"\{\{(.*?)\}\}", text) if is_regex else [text]
-    return "".join(f"(?:{piece})" if index % 2 else re.escape(piece) for index, piece in enumerate(pieces))
+    return "".join(
+        f"(?:{piece})" if index % 2 else re.escape(piece) for index, piece in enumerate(pieces)
+    )
 
 
-def unmet_expectations(source: Source, span: tuple[int, int], produced: list[Diagnostic]) -> list[Diagnostic]:
+def unmet_expectations(
+    source: Source, span: tuple[int, int], produced: list[Diagnostic]
+) -> list[Diagnostic]:
     """An error for each diagnostic that was not expected, and each that did not come."""
     first = source.text.count("\n", 0, span[0]) + 1
     lines = enumerate(source.text[span[0] : span[1]].split("\n"), first)
@@ -31,10 +37,19 @@ def unmet_expectations(source: Source, span: tuple[int, int], produced: list[Dia
         except re.error:
             pattern = re.compile(re.escape(text))
         for each in unexpected + notes:
-            if each.severity == severity and (each.loc.line == line or where == "unknown") and pattern.search(each.message):
+            if (
+                each.severity == severity
+                and (each.loc.line == line or where == "unknown")
+                and pattern.search(each.message)
+            ):
                 (notes if severity == "note" else unexpected).remove(each)
                 break
         else:
             place = Location(source.name, number, found.start() + 1, source)
-            missing.append(Diagnostic("error", place, f'expected {severity} "{text}" was not produced'))
-    return [each._replace(severity="error", message=f"unexpected {each.severity}: {each.message}") for each in unexpected] + missing
+            missing.append(
+                Diagnostic("error", place, f'expected {severity} "{text}" was not produced')
+            )
+    return [
+        each._replace(severity="error", message=f"unexpected {each.severity}: {each.message}")
+        for each in unexpected
+    ] + missing

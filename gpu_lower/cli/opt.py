@@ -40,7 +40,11 @@ _IMPLIED = ("--mlir-disable-threading", "--mlir-print-local-scope", "--mlir-prin
 
 def _parser() -> common.Parser:
     passes = "\n".join(f"  --{name:<30}{summary}" for name, summary in SUMMARIES.items())
-    pipelines = "\n".join(f"  --{e.name:<30}{getattr(e, 'summary', '')}" for n, e in Catalogue().entries.items() if n == e.name and n not in SUMMARIES)
+    pipelines = "\n".join(
+        f"  --{e.name:<30}{getattr(e, 'summary', '')}"
+        for n, e in Catalogue().entries.items()
+        if n == e.name and n not in SUMMARIES
+    )
     parser = common.Parser(
         "opt",
         "Run passes over MLIR. Each pass or pipeline is a flag, as in --lower-to-nvvm='opt-level=2'.",
@@ -49,13 +53,25 @@ def _parser() -> common.Parser:
     )
     add = parser.add_argument
     parser.add_output()
-    add("-p", "--pass-pipeline", default="", metavar="TEXT", help="such as 'builtin.module(gpu.module(cse))'")
+    add(
+        "-p",
+        "--pass-pipeline",
+        default="",
+        metavar="TEXT",
+        help="such as 'builtin.module(gpu.module(cse))'",
+    )
     add("--pipeline", default="", metavar="FILE.toml", help="run a pipeline file")
     parser.add_plugins()
     for flag, summary in _SWITCHES.items():
         add(flag, action="store_true", help=summary)
     for when in ("before", "after"):
-        add(f"--mlir-print-ir-{when}", action="append", default=[], metavar="PASSES", help=f"print the IR {when} these passes")
+        add(
+            f"--mlir-print-ir-{when}",
+            action="append",
+            default=[],
+            metavar="PASSES",
+            help=f"print the IR {when} these passes",
+        )
     add("--debug-only", default="", metavar="serialize-to-isa", help="print the PTX")
     add(*_IMPLIED, action="store_true", help=argparse.SUPPRESS)
     return parser
@@ -74,16 +90,37 @@ def _steps(parser: common.Parser, arguments: argparse.Namespace, flags: list[str
     steps += catalogue.parse(arguments.pass_pipeline)
     if arguments.pipeline:
         path = arguments.pipeline
-        steps += catalogue.expand(read_pipeline(path), {}) if path.endswith(".toml") else catalogue.parse(path)
+        steps += (
+            catalogue.expand(read_pipeline(path), {})
+            if path.endswith(".toml")
+            else catalogue.parse(path)
+        )
     return placement.place(steps, active, catalogue) if steps else []
 
 
-def _process(arguments: argparse.Namespace, steps: list[Step], context: Context, source: Source, span: tuple[int, int]) -> str:
+def _process(
+    arguments: argparse.Namespace,
+    steps: list[Step],
+    context: Context,
+    source: Source,
+    span: tuple[int, int],
+) -> str:
     manager = PassManager(steps, context)
-    manager.show = functools.partial(print_op, generic_form=arguments.mlir_print_op_generic, locations=arguments.mlir_print_debuginfo)
-    manager.verify_each, manager.only_changes = arguments.verify_each, arguments.mlir_print_ir_after_change
-    manager.print_before = ",".join(arguments.mlir_print_ir_before + [EVERY] * arguments.mlir_print_ir_before_all).split(",")
-    manager.print_after = ",".join(arguments.mlir_print_ir_after + [EVERY] * arguments.mlir_print_ir_after_all).split(",")
+    manager.show = functools.partial(
+        print_op,
+        generic_form=arguments.mlir_print_op_generic,
+        locations=arguments.mlir_print_debuginfo,
+    )
+    manager.verify_each, manager.only_changes = (
+        arguments.verify_each,
+        arguments.mlir_print_ir_after_change,
+    )
+    manager.print_before = ",".join(
+        arguments.mlir_print_ir_before + [EVERY] * arguments.mlir_print_ir_before_all
+    ).split(",")
+    manager.print_after = ",".join(
+        arguments.mlir_print_ir_after + [EVERY] * arguments.mlir_print_ir_after_all
+    ).split(",")
     start = time.perf_counter()
     module = read_module(source, *span, allow_unregistered=arguments.allow_unregistered_dialect)
     context.timings["parse"] = time.perf_counter() - start
@@ -93,8 +130,13 @@ def _process(arguments: argparse.Namespace, steps: list[Step], context: Context,
 
 def main(argv: list[str]) -> int:
     parser = _parser()
-    switched_off = re.compile(rf"-?({'|'.join(flag[1:] for flag in (*_SWITCHES, *_IMPLIED))})=(\w*)")
-    words = [(m[1] * (m[2] not in ("0", "false")) if (m := switched_off.fullmatch(word)) else word) for word in argv]
+    switched_off = re.compile(
+        rf"-?({'|'.join(flag[1:] for flag in (*_SWITCHES, *_IMPLIED))})=(\w*)"
+    )
+    words = [
+        (m[1] * (m[2] not in ("0", "false")) if (m := switched_off.fullmatch(word)) else word)
+        for word in argv
+    ]
     arguments, flags = parser.split([word for word in words if word])
     steps = _steps(parser, arguments, flags)
     if arguments.dump_pass_pipeline:
@@ -104,7 +146,11 @@ def main(argv: list[str]) -> int:
 
         llvm_pool.warm_up()
     source = Source(files.display_name(arguments.file), files.read_text(arguments.file))
-    marks = re.finditer(rf"^[ \t]*{_SPLIT}(?!-)", source.text, re.MULTILINE) if arguments.split_input_file else ()
+    marks = (
+        re.finditer(rf"^[ \t]*{_SPLIT}(?!-)", source.text, re.MULTILINE)
+        if arguments.split_input_file
+        else ()
+    )
     starts = [0, *(mark.start() for mark in marks), len(source.text)]
     outputs, failures = [], 0
     for span in zip(starts, starts[1:], strict=False):  # noqa: RUF007
@@ -121,7 +167,11 @@ def main(argv: list[str]) -> int:
             for diagnostic in context.diagnostics:
                 common.report(diagnostic)
             raise
-        shown = unmet_expectations(source, span, context.diagnostics) if arguments.verify_diagnostics else context.diagnostics
+        shown = (
+            unmet_expectations(source, span, context.diagnostics)
+            if arguments.verify_diagnostics
+            else context.diagnostics
+        )
         for diagnostic in shown:
             common.report(diagnostic)
             failures += diagnostic.severity == "error"

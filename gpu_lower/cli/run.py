@@ -16,7 +16,12 @@ from gpu_lower.errors import UsageError
 
 _BUILT_IN_LIBRARIES = ("libmlir_", "mlir_")
 _GRACE_SECONDS = 3
-_FAULTS = {"SIGSEGV": "used a bad address", "SIGBUS": "used a bad address", "SIGFPE": "divided by zero", "SIGILL": "trapped"}
+_FAULTS = {
+    "SIGSEGV": "used a bad address",
+    "SIGBUS": "used a bad address",
+    "SIGFPE": "divided by zero",
+    "SIGILL": "trapped",
+}
 
 
 def _load_library(path: str) -> None:
@@ -50,9 +55,14 @@ def _guarding_host_code(name: str) -> Iterator[None]:
                 end("interrupted in host code", 130)
         os.close(reader)
 
-    on_fault = ctypes.CFUNCTYPE(None, ctypes.c_int)(lambda number: end(f"the host's code {_FAULTS[signal.Signals(number).name]}", 1))
+    on_fault = ctypes.CFUNCTYPE(None, ctypes.c_int)(
+        lambda number: end(f"the host's code {_FAULTS[signal.Signals(number).name]}", 1)
+    )
     install = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(("signal", LIBC))
-    earlier = {n: install(n, ctypes.cast(on_fault, ctypes.c_void_p)) for n in (signal.Signals[each] for each in _FAULTS)}
+    earlier = {
+        n: install(n, ctypes.cast(on_fault, ctypes.c_void_p))
+        for n in (signal.Signals[each] for each in _FAULTS)
+    }
     (reader, writer), finished = os.pipe(), False
     os.set_blocking(writer, False)
     wakeup = signal.set_wakeup_fd(writer)
@@ -73,26 +83,61 @@ def main(argv: list[str]) -> int:
     add("--device", choices=KINDS, default="auto", help="default: GPU_LOWER_DEVICE, else auto")
     add("--check", action="store_true", help="look for races and other faults, on the emulator")
     add("--seed", type=int, metavar="N", help="shuffle the emulator's schedule, reproducibly")
-    add("--time-limit", "--timeout", type=float, metavar="SECONDS", help="stop a kernel on the emulator after this long")
-    add("--bank-conflicts", action="store_true", help="count shared-memory bank conflicts by source line")
+    add(
+        "--time-limit",
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="stop a kernel on the emulator after this long",
+    )
+    add(
+        "--bank-conflicts",
+        action="store_true",
+        help="count shared-memory bank conflicts by source line",
+    )
     add("-e", "--entry-point", default="main", metavar="NAME", help="default: %(default)s")
-    add("--entry-point-result", choices=("void", "i32", "i64", "f32"), help="the result, which is printed")
-    add("--shared-libs", action="append", default=[], metavar="LIBRARIES", help="load these; upstream's own are built in")
-    add("--O0", "--O1", "--O2", "--O3", action="store_true", help="accepted, as mlir-runner takes them")
+    add(
+        "--entry-point-result",
+        choices=("void", "i32", "i64", "f32"),
+        help="the result, which is printed",
+    )
+    add(
+        "--shared-libs",
+        action="append",
+        default=[],
+        metavar="LIBRARIES",
+        help="load these; upstream's own are built in",
+    )
+    add(
+        "--O0",
+        "--O1",
+        "--O2",
+        "--O3",
+        action="store_true",
+        help="accepted, as mlir-runner takes them",
+    )
     common.add_compile_flags(parser)
     arguments = parser.read(argv)
     compiled = common.load_program(arguments, "convert-linalg-to-loops{host-only},lower-to-nvvm")
     for path in ",".join(arguments.shared_libs).split(","):
         _load_library(path)
-    kind = "emulator" if arguments.bank_conflicts and arguments.device == "auto" else arguments.device
+    kind = (
+        "emulator" if arguments.bank_conflicts and arguments.device == "auto" else arguments.device
+    )
     chosen = device(kind, arguments.check, seed=arguments.seed, time_limit=arguments.time_limit)
     function = chosen.load(compiled)[arguments.entry_point]
     results = ", ".join(map(str, function.entry.results)) or "void"
     if function.entry.parameters:
-        raise UsageError(f"error: @{function.entry} takes arguments, so it can be called only from Python")
+        raise UsageError(
+            f"error: @{function.entry} takes arguments, so it can be called only from Python"
+        )
     if arguments.entry_point_result not in (None, results.replace("index", "i64")):
-        raise UsageError(f"error: @{function.entry.name} returns {results}, not {arguments.entry_point_result}")
-    counting = chosen.count_bank_conflicts() if arguments.bank_conflicts else contextlib.nullcontext({})
+        raise UsageError(
+            f"error: @{function.entry.name} returns {results}, not {arguments.entry_point_result}"
+        )
+    counting = (
+        chosen.count_bank_conflicts() if arguments.bank_conflicts else contextlib.nullcontext({})
+    )
     with _guarding_host_code(arguments.file), counting as conflicts:
         result = function()
         chosen.synchronize()

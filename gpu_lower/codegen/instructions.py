@@ -26,11 +26,15 @@ def _flags(op: Op) -> str:
 
 def _binary(w: Writer, op: Op) -> str:
     predicate = op.attrs.get("predicate", "").lstrip("_")
-    return f"{op.name[5:]}{_flags(op)} {predicate} {w.typed(op.operands[0])}, {w.name(op.operands[1])}"
+    return (
+        f"{op.name[5:]}{_flags(op)} {predicate} {w.typed(op.operands[0])}, {w.name(op.operands[1])}"
+    )
 
 
 def _plain(w: Writer, op: Op) -> str:
-    return f"{op.name[5:]} {w.listed(op.operands)}" + "".join(f", {i}" for i in op.attrs.get("position", ()))
+    return f"{op.name[5:]} {w.listed(op.operands)}" + "".join(
+        f", {i}" for i in op.attrs.get("position", ())
+    )
 
 
 def _cast(w: Writer, op: Op) -> str:
@@ -43,7 +47,9 @@ def _aligned(alignment: int | None) -> str:
 
 def _ordering(op: Op, *names: str) -> str:
     scope = op.attrs.get("syncscope")
-    return (f" syncscope({quote(scope)})" if scope else "") + "".join(f" {op.attrs[name]}" for name in names)
+    return (f" syncscope({quote(scope)})" if scope else "") + "".join(
+        f" {op.attrs[name]}" for name in names
+    )
 
 
 def _access(w: Writer, op: Op) -> str:
@@ -54,7 +60,10 @@ def _access(w: Writer, op: Op) -> str:
 
 
 def _address(w: Writer, op: Op) -> str:
-    indices = "".join(f", {w.typed(i) if isinstance(i, Value) else f'i32 {i}'}" for i in instructions.gep_indices(op))
+    indices = "".join(
+        f", {w.typed(i) if isinstance(i, Value) else f'i32 {i}'}"
+        for i in instructions.gep_indices(op)
+    )
     flags = " ".join(instructions.wrap_words(op.attrs.get("noWrapFlags", 0)))
     return f"getelementptr {flags} {type_text(op.attrs['elem_type'])}, {w.typed(op.operands[0])}{indices}"
 
@@ -66,7 +75,9 @@ def _shuffle(w: Writer, op: Op) -> str:
 
 def _call(w: Writer, op: Op) -> str:
     callee = w.symbol(op.callee) if op.callee else w.name(op.operands[0])
-    type = type_text(op.var_callee_type) if op.var_callee_type else result_text(types_of(op.results))
+    type = (
+        type_text(op.var_callee_type) if op.var_callee_type else result_text(types_of(op.results))
+    )
     return f"call {type} {callee}({w.listed(op.operands[not op.callee :])})"
 
 
@@ -76,7 +87,12 @@ def _assembly(w: Writer, op: Op) -> str:
     return f"{head} {quote(op.asm_string)}, {quote(op.constraints)}({w.listed(op.operands)}){effects * w.on_device}"
 
 
-_CONSTANT_ARGUMENTS = {"is_int_min_poison": "i1", "is_zero_poison": "i1", "isVolatile": "i1", "bit": "i32"}
+_CONSTANT_ARGUMENTS = {
+    "is_int_min_poison": "i1",
+    "is_zero_poison": "i1",
+    "isVolatile": "i1",
+    "bit": "i32",
+}
 
 
 def _intrinsic(w: Writer, op: Op) -> str:
@@ -86,17 +102,27 @@ def _intrinsic(w: Writer, op: Op) -> str:
     if "alignment" in op.attrs:
         at = 0 if op.results else 1
         arguments[at] = f"{type_text(values[at].type)} align {op.alignment} {w.name(values[at])}"
-        arguments += [f"{type_text(op.result.type)} poison"] if op.results and len(values) < 3 else []
-    arguments += [f"{type} {int(op.attrs[key])}" for key, type in _CONSTANT_ARGUMENTS.items() if key in op.attrs]
+        arguments += (
+            [f"{type_text(op.result.type)} poison"] if op.results and len(values) < 3 else []
+        )
+    arguments += [
+        f"{type} {int(op.attrs[key])}"
+        for key, type in _CONSTANT_ARGUMENTS.items()
+        if key in op.attrs
+    ]
     name = op.attrs.get("intrin") or op.name.replace(".intr.", ".")
     if "intrin" not in op.attrs and values and op.name != "llvm.intr.assume":
-        name += "".join(f".{overload(type)}" for type in dict.fromkeys(types_of([*op.results, *values])))
+        name += "".join(
+            f".{overload(type)}" for type in dict.fromkeys(types_of([*op.results, *values]))
+        )
     return f"call{_flags(op)} {result_text(types_of(op.results))} @{quote(name)}({', '.join(arguments)})"
 
 
 def _switch(w: Writer, op: Op) -> str:
     default, *targets = w.targets(op)
-    cases = " ".join(f"{type_text(op.flag.type)} {v}, {t}" for v, t in zip(case_values(op), targets, strict=True))
+    cases = " ".join(
+        f"{type_text(op.flag.type)} {v}, {t}" for v, t in zip(case_values(op), targets, strict=True)
+    )
     return f"switch {w.typed(op.flag)}, {default} [{cases}]"
 
 
@@ -106,9 +132,29 @@ def _swap(w: Writer, op: Op) -> str:
 
 
 _TABLE: dict[str, Callable[[Writer, Op], str]] = {
-    **dict.fromkeys((*instructions.INTEGER_INSTRUCTIONS.values(), *instructions.FLOAT_INSTRUCTIONS.values(), "icmp", "fcmp"), _binary),
+    **dict.fromkeys(
+        (
+            *instructions.INTEGER_INSTRUCTIONS.values(),
+            *instructions.FLOAT_INSTRUCTIONS.values(),
+            "icmp",
+            "fcmp",
+        ),
+        _binary,
+    ),
     **dict.fromkeys(instructions.CASTS, _cast),
-    **dict.fromkeys(("fneg", "freeze", "select", "extractvalue", "insertvalue", "extractelement", "insertelement", "unreachable"), _plain),
+    **dict.fromkeys(
+        (
+            "fneg",
+            "freeze",
+            "select",
+            "extractvalue",
+            "insertvalue",
+            "extractelement",
+            "insertelement",
+            "unreachable",
+        ),
+        _plain,
+    ),
     "load": _access,
     "store": _access,
     "getelementptr": _address,
@@ -118,8 +164,12 @@ _TABLE: dict[str, Callable[[Writer, Op], str]] = {
     "inline_asm": _assembly,
     "switch": _switch,
     "cmpxchg": _swap,
-    "alloca": lambda w, op: f"alloca {type_text(op.elem_type)}, {w.typed(op.count)}{_aligned(op.alignment)}",
-    "atomicrmw": lambda w, op: f"atomicrmw{' volatile' * op.volatile_} {op.bin_op.lstrip('_')} {w.listed(op.operands)}{_ordering(op, 'ordering')}{_aligned(op.alignment)}",
+    "alloca": lambda w, op: (
+        f"alloca {type_text(op.elem_type)}, {w.typed(op.count)}{_aligned(op.alignment)}"
+    ),
+    "atomicrmw": lambda w, op: (
+        f"atomicrmw{' volatile' * op.volatile_} {op.bin_op.lstrip('_')} {w.listed(op.operands)}{_ordering(op, 'ordering')}{_aligned(op.alignment)}"
+    ),
     "fence": lambda w, op: f"fence{_ordering(op, 'ordering')}",
     "return": lambda w, op: f"ret {w.listed(op.operands) or 'void'}",
     "br": lambda w, op: f"br {w.targets(op)[0]}",

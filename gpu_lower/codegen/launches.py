@@ -34,18 +34,27 @@ def entry_symbol(name: str) -> str:
 
 def launch_lines(w: Writer, op: Op) -> list[str]:
     dims = [value for level in ("cluster", "grid", "block") for value in sizes(op, level)]
-    require(not op.results and all(value.type is I64 for value in dims), "it has not been through gpu-to-llvm")
+    require(
+        not op.results and all(value.type is I64 for value in dims),
+        "it has not been through gpu-to-llvm",
+    )
     stem = f"%launch{len(w.prologue)}"
     by_value = op.attrs[abi.BY_VALUE].values if abi.BY_VALUE in op.attrs else ()
     name = abi.ptx_name(op.kernel.path[1]) + "\0"
-    w.prologue += [f"  {stem} = alloca ptr, i64 {len(op.args) + 1}", f"  {stem}.name = alloca [{len(name)} x i8]"]
+    w.prologue += [
+        f"  {stem} = alloca ptr, i64 {len(op.args) + 1}",
+        f"  {stem}.name = alloca [{len(name)} x i8]",
+    ]
     lines = [f"store [{len(name)} x i8] c{quote(name)}, ptr {stem}.name"]
     for index, value in enumerate(op.args):
         slot = w.name(value) if index in by_value else f"{stem}.{index}"
         if index not in by_value:
             w.prologue.append(f"  {slot} = alloca {type_text(value.type)}, align 16")
             lines.append(f"store {w.typed(value)}, ptr {slot}")
-        lines += [f"{stem}.at{index} = getelementptr ptr, ptr {stem}, i64 {index}", f"store ptr {slot}, ptr {stem}.at{index}"]
+        lines += [
+            f"{stem}.at{index} = getelementptr ptr, ptr {stem}, i64 {index}",
+            f"store ptr {slot}, ptr {stem}.at{index}",
+        ]
     stream = w.name(op.stream) if op.stream else "null"
     lines += [
         f"{stem}.module = load ptr, ptr @{quote(module_symbol(op.kernel.path[0]))}",
@@ -60,12 +69,18 @@ def launch_lines(w: Writer, op: Op) -> list[str]:
 def entry_functions(module: Op) -> list[Op]:
     """The functions that Python can call."""
     defined = (op for op in module.body if op.name == "llvm.func" and op.regions[0].blocks)
-    return [op for op in defined if op.linkage == "external" and (op.sym_visibility != "private" or op.sym_name == "main")]
+    return [
+        op
+        for op in defined
+        if op.linkage == "external" and (op.sym_visibility != "private" or op.sym_name == "main")
+    ]
 
 
 def _wrapper(function: Op) -> list[str]:
     type, arguments = function.function_type, []
-    lines = [f"define void @{quote(entry_symbol(function.sym_name))}(ptr %arguments, ptr %result) {{"]
+    lines = [
+        f"define void @{quote(entry_symbol(function.sym_name))}(ptr %arguments, ptr %result) {{"
+    ]
     for index, each in enumerate(type.inputs):
         lines += [
             f"  %at{index} = getelementptr ptr, ptr %arguments, i64 {index}",
@@ -75,12 +90,21 @@ def _wrapper(function: Op) -> list[str]:
         arguments.append(f"{type_text(each)} %a{index}")
     call = f"call {type_text(type)} @{quote(function.sym_name)}({', '.join(arguments)})"
     store = f"  store {result_text(type.results)} %value, ptr %result, align 1"
-    return [*lines, *([f"  %value = {call}", store] if type.results else [f"  {call}"]), "  ret void", "}"]
+    return [
+        *lines,
+        *([f"  %value = {call}", store] if type.results else [f"  {call}"]),
+        "  ret void",
+        "}",
+    ]
 
 
 def host_declarations(module: Op) -> list[str]:
     binaries = [op.sym_name for op in module.body if op.name == "gpu.binary"]
     taken = {op.attrs.get("sym_name") for op in module.body}
     lines = [f"@{quote(module_symbol(name))} = external global ptr" for name in binaries]
-    lines += [f"declare {text.format(name)}" for name, text in _RUNTIME.items() if binaries and name not in taken]
+    lines += [
+        f"declare {text.format(name)}"
+        for name, text in _RUNTIME.items()
+        if binaries and name not in taken
+    ]
     return lines + [line for function in entry_functions(module) for line in _wrapper(function)]

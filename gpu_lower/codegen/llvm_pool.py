@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 from importlib.machinery import PathFinder
+from typing import Any
 
 from gpu_lower.codegen import llvm_worker
 from gpu_lower.errors import UsageError
@@ -37,7 +38,7 @@ class _Worker:
         assert self.process.stdin and self.process.stdout
         self.requests, self.replies = self.process.stdin, self.process.stdout
 
-    def ask(self, request: tuple[object, ...]) -> tuple[bytes, bytes] | str:
+    def ask(self, request: tuple[Any, ...]) -> tuple[bytes, bytes] | str:
         with contextlib.suppress(BrokenPipeError):  # What it said before it died is read below.
             self.requests.write(marshal.dumps(request))
             self.requests.flush()

@@ -30,7 +30,7 @@ def type_text(type: Type) -> str:
         return f"{result_text(type.results)} ({parameters})"
     if type not in FLOATS:
         raise Invalid(f"the type {type} has no lowering")
-    return FLOATS[type]  # type: ignore[index]
+    return FLOATS[type]
 
 
 def result_text(results: tuple[Type, ...] | list[Type]) -> str:
@@ -69,7 +69,9 @@ def constant_text(value: Attribute, type: Type) -> str:
         return _elements_text(value.expanded(), type)
     if isinstance(value, tuple) and isinstance(type, StructType | ArrayType):
         members = type.members if isinstance(type, StructType) else [type.element] * type.count
-        items = ", ".join(f"{type_text(t)} {constant_text(v, t)}" for v, t in zip(value, members, strict=True))
+        items = ", ".join(
+            f"{type_text(t)} {constant_text(v, t)}" for v, t in zip(value, members, strict=True)
+        )
         return f"{{{items}}}" if isinstance(type, StructType) else f"[{items}]"
     raise Invalid(f"its value is not a constant of {type}")
 
@@ -78,7 +80,10 @@ def _elements_text(elements: tuple[int, ...], type: Type) -> str:
     if not isinstance(type, ArrayType | VectorType):
         return _scalar_text(elements[0], type)
     step, element = len(elements) // type.count, type_text(type.element)
-    items = ", ".join(f"{element} {_elements_text(elements[i : i + step], type.element)}" for i in range(0, len(elements), step))
+    items = ", ".join(
+        f"{element} {_elements_text(elements[i : i + step], type.element)}"
+        for i in range(0, len(elements), step)
+    )
     return f"[{items}]" if isinstance(type, ArrayType) else f"<{items}>"
 
 
@@ -98,7 +103,9 @@ class SourceLines:
 
     def function(self, name: str, loc: Location) -> str:
         file = self._file(loc)
-        self.unit = self.unit or self._node(f"distinct !DICompileUnit(language: DW_LANG_C, file: {file}, emissionKind: DebugDirectivesOnly)")
+        self.unit = self.unit or self._node(
+            f"distinct !DICompileUnit(language: DW_LANG_C, file: {file}, emissionKind: DebugDirectivesOnly)"
+        )
         type = self._node("!DISubroutineType(types: !{})")
         return self._node(
             f"distinct !DISubprogram(name: {quote(name)}, file: {file}, line: {loc.line}, "
@@ -108,8 +115,12 @@ class SourceLines:
     def place(self, function: str, loc: Location) -> str:
         key = (function, loc.file, loc.line, loc.column)
         if key not in self._places:
-            scope = self._node(f"!DILexicalBlockFile(scope: {function}, file: {self._file(loc)}, discriminator: 0)")
-            self._places[key] = self._node(f"!DILocation(line: {loc.line}, column: {min(loc.column, 0xFFFF)}, scope: {scope})")
+            scope = self._node(
+                f"!DILexicalBlockFile(scope: {function}, file: {self._file(loc)}, discriminator: 0)"
+            )
+            self._places[key] = self._node(
+                f"!DILocation(line: {loc.line}, column: {min(loc.column, 0xFFFF)}, scope: {scope})"
+            )
         return self._places[key]
 
     def text(self) -> list[str]:

@@ -26,7 +26,9 @@ _LLVM_OPTIONS = (
 
 
 @functools.lru_cache(maxsize=32)
-def _library_part(path: str, modified: int, wanted: frozenset[str], layout: str, triple: str) -> bytes:
+def _library_part(
+    path: str, modified: int, wanted: frozenset[str], layout: str, triple: str
+) -> bytes:
     """The bitcode of what a module uses of a library, which links far faster than all of it."""
     import llvmlite.binding as llvm
 

@@ -12,7 +12,9 @@ from gpu_lower.codegen.places import CodegenError, Place, place_in_llvm
 from gpu_lower.targets import TRIPLE, Target
 
 _LIBDEVICE_DECLARATION = re.compile(r'^declare [^@\n]*@"?(__nv_\w+)', re.MULTILINE)
-_FLUSH_TO_ZERO = '\n!llvm.module.flags = !{!9999999}\n!9999999 = !{i32 4, !"nvvm-reflect-ftz", i32 1}\n'
+_FLUSH_TO_ZERO = (
+    '\n!llvm.module.flags = !{!9999999}\n!9999999 = !{i32 4, !"nvvm-reflect-ftz", i32 1}\n'
+)
 
 
 class Generated(NamedTuple):

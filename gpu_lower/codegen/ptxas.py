@@ -41,7 +41,9 @@ def assemble(
     arguments = [f"-arch={chip}", "-v", "module.ptx", "-o", "module.cubin", *options]
     if not any(option.startswith(("-O", "--opt-level")) for option in options):
         arguments.append(f"-O{opt_level}")
-    cubin, log = toolkit.run_tool(ptxas, arguments, {"module.ptx": files.encode(ptx)}, "module.cubin")
+    cubin, log = toolkit.run_tool(
+        ptxas, arguments, {"module.ptx": files.encode(ptx)}, "module.cubin"
+    )
     if cubin is None:
         raise _explain(log, ptx)
     # Without its timings the log, and so the whole binary, is the same on every run.

@@ -15,8 +15,12 @@ _ADVICE = {
     "wgmma": _SERIALISED,
     "setmaxnreg": "give the kernel a fixed block size, so that ptxas knows its register count",
 }
-_INSTRUCTION = re.compile(r"^\s*/\*[0-9a-f]+\*/\s+(?:@!?U?P\w+\s+)?([A-Z][\w.]*)(.*)|^(\.L\w+):", re.MULTILINE)
-_RESERVED_SHARED_BYTES = 1024  # For each block. CUDA C++ Programming Guide, "Compute Capability 9.0".
+_INSTRUCTION = re.compile(
+    r"^\s*/\*[0-9a-f]+\*/\s+(?:@!?U?P\w+\s+)?([A-Z][\w.]*)(.*)|^(\.L\w+):", re.MULTILINE
+)
+_RESERVED_SHARED_BYTES = (
+    1024  # For each block. CUDA C++ Programming Guide, "Compute Capability 9.0".
+)
 _REGISTER_GRANULE = 256  # A warp's registers are allocated in multiples of this.
 
 
@@ -40,7 +44,12 @@ def _number(pattern: str, text: str) -> int:
 
 def resources(log: str) -> dict[str, Resources]:
     parts = re.split(r"Compiling entry function '([^']+)'", log)
-    patterns = r"Used (\d+) registers", r"(\d+) bytes spill", r"(\d+) bytes stack frame", r"(\d+) bytes smem"
+    patterns = (
+        r"Used (\d+) registers",
+        r"(\d+) bytes spill",
+        r"(\d+) bytes stack frame",
+        r"(\d+) bytes smem",
+    )
     return {
         name: Resources(name, *(_number(pattern, text) for pattern in patterns))
         for name, text in zip(parts[1::2], parts[2::2], strict=True)
@@ -49,13 +58,21 @@ def resources(log: str) -> dict[str, Resources]:
 
 def notices(log: str) -> list[Notice]:
     found = [
-        Notice(name, f"the kernel '{name}' spills {used.spill_bytes} bytes of registers to memory", "use smaller tiles or fewer threads, so that fewer values are live at once")
+        Notice(
+            name,
+            f"the kernel '{name}' spills {used.spill_bytes} bytes of registers to memory",
+            "use smaller tiles or fewer threads, so that fewer values are live at once",
+        )
         for name, used in resources(log).items()
         if used.spill_bytes
     ]
     for message in re.findall(r"Potential Performance Loss: (.*)", log):
         advice = next((way for word, way in _ADVICE.items() if word in message), "")
-        found.append(Notice("".join(re.findall(r"function '([^']+)'", message)[:1]), f"ptxas: {message}", advice))
+        found.append(
+            Notice(
+                "".join(re.findall(r"function '([^']+)'", message)[:1]), f"ptxas: {message}", advice
+            )
+        )
     return found
 
 
@@ -78,15 +95,28 @@ def main_loop(sass: str) -> list[str]:
         opcodes.append(opcode)
         target = re.search(r"\.L\w+", operands)
         # A wait's retry lies after the kernel's end and jumps back, but is no loop of the program.
-        if opcode.startswith("BRA") and target and target[0] in labels and "EXIT" not in opcodes[labels[target[0]] :]:
+        if (
+            opcode.startswith("BRA")
+            and target
+            and target[0] in labels
+            and "EXIT" not in opcodes[labels[target[0]] :]
+        ):
             loops.append(opcodes[labels[target[0]] :])
     heavy = [loop for loop in loops if any("MMA" in opcode for opcode in loop)]
-    return min(heavy, key=len) if heavy else max((loop for loop in loops if loop[1:]), key=len, default=[])
+    return (
+        min(heavy, key=len)
+        if heavy
+        else max((loop for loop in loops if loop[1:]), key=len, default=[])
+    )
 
 
-def blocks_per_multiprocessor(chip: targets.Chip, used: Resources, threads: int, dynamic_bytes: int) -> int:
+def blocks_per_multiprocessor(
+    chip: targets.Chip, used: Resources, threads: int, dynamic_bytes: int
+) -> int:
     warps = -(-threads // targets.WARP_SIZE)
-    per_warp = -(-max(used.registers, 1) * targets.WARP_SIZE // _REGISTER_GRANULE) * _REGISTER_GRANULE
+    per_warp = (
+        -(-max(used.registers, 1) * targets.WARP_SIZE // _REGISTER_GRANULE) * _REGISTER_GRANULE
+    )
     shared = used.static_shared_bytes + dynamic_bytes + _RESERVED_SHARED_BYTES
     return min(
         chip.blocks_per_multiprocessor,
@@ -101,12 +131,21 @@ def describe(chip: str, ptx: str, cubin: bytes, log: str, dynamic_bytes: int = 0
     code = dict(zip(sections[1::2], sections[2::2], strict=True))
     lines = []
     for name, used in resources(log).items():
-        head = re.search(rf"\.entry {re.escape(name)}\([^{{]*?\.(?:max|req)ntid (\d+)(?:, (\d+), (\d+))?", ptx)
+        head = re.search(
+            rf"\.entry {re.escape(name)}\([^{{]*?\.(?:max|req)ntid (\d+)(?:, (\d+), (\d+))?", ptx
+        )
         threads = int(head[1]) * int(head[2] or 1) * int(head[3] or 1) if head else 256
         blocks = blocks_per_multiprocessor(targets.find_chip(chip), used, threads, dynamic_bytes)
-        share = blocks * -(-threads // targets.WARP_SIZE) / targets.find_chip(chip).warps_per_multiprocessor
+        share = (
+            blocks
+            * -(-threads // targets.WARP_SIZE)
+            / targets.find_chip(chip).warps_per_multiprocessor
+        )
         loop = main_loop(code.get(name, ""))
-        mix = ", ".join(f"{count} {opcode}" for opcode, count in Counter(each.split(".")[0] for each in loop).most_common())
+        mix = ", ".join(
+            f"{count} {opcode}"
+            for opcode, count in Counter(each.split(".")[0] for each in loop).most_common()
+        )
         said = [notice.message for notice in notices(log) if notice.kernel in (name, "")]
         lines += [
             f"kernel {name} ({chip})",

@@ -23,7 +23,11 @@ _ADVICE = {
     "tensor": "tensors need the linalg-to-nvvm pipeline",
     "nvgpu": "run convert-nvgpu-to-nvvm, before gpu-kernel-outlining",
 }
-_PLAIN_VALUES = {"llvm.mlir.undef": "undef", "llvm.mlir.poison": "poison", "llvm.mlir.zero": "zeroinitializer"}
+_PLAIN_VALUES = {
+    "llvm.mlir.undef": "undef",
+    "llvm.mlir.poison": "poison",
+    "llvm.mlir.zero": "zeroinitializer",
+}
 _INLINE = (*_PLAIN_VALUES, "llvm.mlir.constant", "llvm.mlir.addressof")
 _KERNEL_LIMITS = ("maxntid", "reqntid", "cluster_dim", "minctasm", "maxnreg", "cluster_max_blocks")
 
@@ -31,16 +35,28 @@ _KERNEL_LIMITS = ("maxntid", "reqntid", "cluster_dim", "minctasm", "maxnreg", "c
 def require_lowered(module: Op, on_device: bool = False) -> None:
     """Blame the user's op that has no lowering, and a cast only if nothing else is left."""
     ops = module.walk()[1:]
-    left = [op for op in ops if not op.name.startswith("llvm.") and (on_device or op.name not in _HOST_OPS)]
+    left = [
+        op
+        for op in ops
+        if not op.name.startswith("llvm.") and (on_device or op.name not in _HOST_OPS)
+    ]
     for op in sorted(left, key=lambda op: op.name == CAST)[:1]:
         if op.name == CAST:
-            types = [", ".join(str(value.type) for value in side) for side in (op.operands, op.results)]
-            raise op.error("a value of type {} is used as {}, and nothing converts it".format(*types))
+            types = [
+                ", ".join(str(value.type) for value in side) for side in (op.operands, op.results)
+            ]
+            raise op.error(
+                "a value of type {} is used as {}, and nothing converts it".format(*types)
+            )
         if op.has("host" if on_device else "device"):
-            raise op.error(f"'{op.name}' can be used only {'on the host' if on_device else 'in a kernel'}")
+            raise op.error(
+                f"'{op.name}' can be used only {'on the host' if on_device else 'in a kernel'}"
+            )
         raise op.error(f"'{op.name}' has no lowering in this pipeline", _ADVICE.get(op.dialect, ""))
     for op in () if on_device else ops:
-        if op.name == "llvm.call_intrinsic" and op.intrin.startswith("llvm.nvvm.") or (op.name == "llvm.inline_asm"):
+        if (op.name == "llvm.call_intrinsic" and op.intrin.startswith("llvm.nvvm.")) or (
+            op.name == "llvm.inline_asm"
+        ):
             raise op.error("this op can be used only in a kernel")
 
 
@@ -99,7 +115,13 @@ class Writer:
         if op.value is not None:
             value = constant_text(op.value, type)
         else:
-            value = "" if linkage in ("external", "extern_weak") else "undef" if op.addr_space == SHARED_SPACE else "zeroinitializer"
+            value = (
+                ""
+                if linkage in ("external", "extern_weak")
+                else "undef"
+                if op.addr_space == SHARED_SPACE
+                else "zeroinitializer"
+            )
         linkage = "" if linkage == "external" and value else linkage
         self.lines.append(
             f"{self.symbol(op.sym_name)} = {linkage} addrspace({op.addr_space}) {'constant' if op.constant else 'global'} "
@@ -113,9 +135,15 @@ class Writer:
             words = [type_text(type.inputs[index])]
             words += [f"byval({type_text(extras['llvm.byval'])})"] if "llvm.byval" in extras else []
             words += [f"align {extras['llvm.align'].bits}"] if "llvm.align" in extras else []
-            words += [word for word in ("noalias", "readonly", "signext", "zeroext") if f"llvm.{word}" in extras]
+            words += [
+                word
+                for word in ("noalias", "readonly", "signext", "zeroext")
+                if f"llvm.{word}" in extras
+            ]
             words += ['"nvvm.grid_constant"'] * ("nvvm.grid_constant" in extras)
-            parameters.append(" ".join(words + ([self.name(op.body.arguments[index])] if has_body else [])))
+            parameters.append(
+                " ".join(words + ([self.name(op.body.arguments[index])] if has_body else []))
+            )
         text = f"{result_text(type.results)} {self.symbol(op.sym_name)}({', '.join(parameters + ['...'] * type.variadic)})"
         if not has_body:
             return f"declare {text}"
@@ -131,14 +159,25 @@ class Writer:
         if not function.regions[0].blocks:
             self.lines.append(head)
             return
-        scope = self.source_lines.function(abi.ptx_name(function.sym_name), function.loc) if self.on_device else ""
-        bodies = {block: self._block(block, scope) for block in reverse_post_order(function.regions[0])}
+        scope = (
+            self.source_lines.function(abi.ptx_name(function.sym_name), function.loc)
+            if self.on_device
+            else ""
+        )
+        bodies = {
+            block: self._block(block, scope) for block in reverse_post_order(function.regions[0])
+        }
         self.lines.append(head + f" !dbg {scope}" * bool(scope) + " {")
         for block, body in bodies.items():
             self.lines.append(f"{self._label(block)}:")
             for index, argument in enumerate(block.arguments if block is not function.body else ()):
-                edges = ", ".join(f"[{self.name(values[index])}, %{source}]" for source, values in self._incoming[block])
-                self.lines.append(f"  {self.name(argument)} = phi {type_text(argument.type)} {edges}")
+                edges = ", ".join(
+                    f"[{self.name(values[index])}, %{source}]"
+                    for source, values in self._incoming[block]
+                )
+                self.lines.append(
+                    f"  {self.name(argument)} = phi {type_text(argument.type)} {edges}"
+                )
             self.lines += self.prologue + body
             self.prologue = []
         self.lines += [*self._detours, "}"]

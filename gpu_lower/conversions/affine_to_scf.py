@@ -46,7 +46,9 @@ def _value(b: Lowering, op: Op) -> Value:
 @rules.on(*affine.ACCESSES)
 def _access(b: Lowering, op: Op) -> list[Value]:
     name = op.name.replace("affine.vector_", "vector.").replace("affine.", "memref.")
-    return b.op(name, *op.groups()[:-1], evaluate(b, op.map, op.inputs), to=types_of(op.results)).results
+    return b.op(
+        name, *op.groups()[:-1], evaluate(b, op.map, op.inputs), to=types_of(op.results)
+    ).results
 
 
 @rules.on("affine.yield")
@@ -59,16 +61,24 @@ def _for(b: Lowering, op: Op) -> list[Value]:
     lower = _extreme(b, "max", evaluate(b, op.lowerBoundMap, op.lower))
     upper = _extreme(b, "min", evaluate(b, op.upperBoundMap, op.upper))
     bounds = lower, upper, b.constant(op.step)
-    return b.op("scf.for", *bounds, op.inits, to=types_of(op.results), regions=[op.regions[0].take()]).results
+    return b.op(
+        "scf.for", *bounds, op.inits, to=types_of(op.results), regions=[op.regions[0].take()]
+    ).results
 
 
 @rules.on("affine.if")
 def _if(b: Lowering, op: Op) -> list[Value]:
     zero = b.constant(0)
     holds = b("arith.cmpi", zero, zero, predicate="eq")
-    for value, equal in zip(evaluate(b, op.condition.map, op.operands), op.condition.equalities, strict=True):
-        holds = b("arith.andi", holds, b("arith.cmpi", value, zero, predicate="eq" if equal else "sge"))
-    return b.op("scf.if", holds, to=types_of(op.results), regions=[r.take() for r in op.regions]).results
+    for value, equal in zip(
+        evaluate(b, op.condition.map, op.operands), op.condition.equalities, strict=True
+    ):
+        holds = b(
+            "arith.andi", holds, b("arith.cmpi", value, zero, predicate="eq" if equal else "sge")
+        )
+    return b.op(
+        "scf.if", holds, to=types_of(op.results), regions=[r.take() for r in op.regions]
+    ).results
 
 
 def _identity(kind: str, type: Type) -> float:
@@ -82,21 +92,31 @@ def _identity(kind: str, type: Type) -> float:
 def _parallel(b: Lowering, op: Op) -> list[Value]:
     require("assign" not in op.reductions, "'assign' is not a reduction")
     sides = []
-    for name, extreme, inputs in zip(("lower", "upper"), ("max", "min"), affine.parallel_inputs(op), strict=True):
-        groups = split(evaluate(b, op.attrs[f"{name}BoundsMap"], inputs), op.attrs[f"{name}BoundsGroups"])
+    for name, extreme, inputs in zip(
+        ("lower", "upper"), ("max", "min"), affine.parallel_inputs(op), strict=True
+    ):
+        groups = split(
+            evaluate(b, op.attrs[f"{name}BoundsMap"], inputs), op.attrs[f"{name}BoundsGroups"]
+        )
         sides.append([_extreme(b, extreme, group) for group in groups])
 
     def body(counters: list[Value], carried: list[Value]) -> list[Value]:
         values = zip(op.reductions, carried, b.inline(op.body, counters), strict=True)
         return [b(COMBINERS[kind], so_far, value) for kind, so_far, value in values]
 
-    inits = [b.constant(_identity(k, r.type), r.type) for k, r in zip(op.reductions, op.results, strict=True)]
+    inits = [
+        b.constant(_identity(k, r.type), r.type)
+        for k, r in zip(op.reductions, op.results, strict=True)
+    ]
     return scf.build_nest(b, list(zip(*sides, map(b.constant, op.steps), strict=True)), inits, body)
 
 
 def _basis(b: Lowering, op: Op) -> list[Value]:
     """Without the outermost size, which only bounds the first index."""
-    sizes = [each if isinstance(each, Value) else b.constant(each) for each in mixed(op.static_basis, op.basis)]
+    sizes = [
+        each if isinstance(each, Value) else b.constant(each)
+        for each in mixed(op.static_basis, op.basis)
+    ]
     return sizes[len(sizes) + 1 - len(op.parts) :]
 
 

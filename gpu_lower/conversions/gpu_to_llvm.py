@@ -30,7 +30,9 @@ def _stream(b: Lowering, op: Op) -> Value:
     earlier = b.all(op.after)
     if not op.token:
         return b.zero(PTR)
-    stream: Value = earlier[0] if earlier and op.name != "gpu.wait" else b.call("mgpuStreamCreate", [], PTR)
+    stream: Value = (
+        earlier[0] if earlier and op.name != "gpu.wait" else b.call("mgpuStreamCreate", [], PTR)
+    )
     for other in earlier:
         if other is not stream:
             event = b.call("mgpuEventCreate", [], PTR)
@@ -70,19 +72,26 @@ def _allocate(b: Lowering, op: Op) -> list[Value]:
 @rules.on("gpu.dealloc")
 def _free(b: Lowering, op: Op) -> list[Value]:
     stream = _stream(b, op)
-    b.call("mgpuMemFree", [b("llvm.addrspacecast", Descriptor(b, op.memref).allocated, to=PTR), stream])
+    b.call(
+        "mgpuMemFree", [b("llvm.addrspacecast", Descriptor(b, op.memref).allocated, to=PTR), stream]
+    )
     return [stream] * bool(op.token)
 
 
 @rules.on("gpu.memcpy", "gpu.memset")
 def _transfer(b: Lowering, op: Op) -> list[Value]:
     """One call for each run of elements that is packed in every memref."""
-    ends = [Descriptor(b, value) for value in ((op.target, op.source) if op.name == "gpu.memcpy" else (op.target,))]
+    ends = [
+        Descriptor(b, value)
+        for value in ((op.target, op.source) if op.name == "gpu.memcpy" else (op.target,))
+    ]
     stream, sizes, outer, run = _stream(b, op), ends[0].sizes, op.target.type.rank, 1
     for size, other in zip(sizes, ends[-1].sizes, strict=True):
         if (same := b("llvm.icmp", size, other, predicate="eq")).integer is None:
             require_at_run_time(b, same, "the two sides of this copy differ in size")
-    while outer and all(e.type.is_contiguous or (run and e.type.strides[outer - 1] == run) for e in ends):
+    while outer and all(
+        e.type.is_contiguous or (run and e.type.strides[outer - 1] == run) for e in ends
+    ):
         outer -= 1
         run *= op.target.type.shape[outer] or 0
     width = descriptors.element_bytes(b, op.target.type)
@@ -95,18 +104,34 @@ def _transfer(b: Lowering, op: Op) -> list[Value]:
             b.call("mgpuMemcpy", [*addresses, b("llvm.mul", count, b.literal(width, I64)), stream])
         else:
             require(width <= 8, f"it cannot set elements of type {op.value.type}")
-            bits = b.resize(b("llvm.bitcast", b.get(op.value), to=IntegerType(b.type(op.value.type).bits)), IntegerType(8 * width), False)
+            bits = b.resize(
+                b("llvm.bitcast", b.get(op.value), to=IntegerType(b.type(op.value.type).bits)),
+                IntegerType(8 * width),
+                False,
+            )
             b.call(f"mgpuMemset{8 * width}", [addresses[0], bits, count, stream])
         return []
 
-    scf.build_nest(b, [(b.literal(0, I64), size, b.literal(1, I64)) for size in sizes[:outer]], [], one_run)
+    scf.build_nest(
+        b, [(b.literal(0, I64), size, b.literal(1, I64)) for size in sizes[:outer]], [], one_run
+    )
     return _finish(b, op, stream)
 
 
 @rules.on("gpu.host_register", "gpu.host_unregister")
 def _register(b: Lowering, op: Op) -> None:
-    name = "mgpuMemHostRegisterMemRef" if op.name == "gpu.host_register" else "mgpuMemHostUnregisterMemRef"
-    b.call(name, [*descriptors.unranked_parts(b, op.memref), b.literal(descriptors.element_bytes(b, op.memref.type), I64)])
+    name = (
+        "mgpuMemHostRegisterMemRef"
+        if op.name == "gpu.host_register"
+        else "mgpuMemHostUnregisterMemRef"
+    )
+    b.call(
+        name,
+        [
+            *descriptors.unranked_parts(b, op.memref),
+            b.literal(descriptors.element_bytes(b, op.memref.type), I64),
+        ],
+    )
 
 
 @rules.on("gpu.set_default_device")
@@ -114,7 +139,12 @@ def _choose_device(b: Lowering, op: Op) -> None:
     b.call("mgpuSetDefaultDevice", [op.index])
 
 
-def run(root: Op, context: Context, use_bare_pointers_for_host: bool, use_bare_pointers_for_kernels: bool) -> bool:
+def run(
+    root: Op,
+    context: Context,
+    use_bare_pointers_for_host: bool,
+    use_bare_pointers_for_kernels: bool,
+) -> bool:
     done: set[Op] = set()
 
     def launch(b: Lowering, op: Op) -> object:
@@ -125,18 +155,32 @@ def run(root: Op, context: Context, use_bare_pointers_for_host: bool, use_bare_p
         b.bare_pointers = use_bare_pointers_for_host
         arguments = [each for group in groups for each in group]
         module = b.symbols()[op.kernel.path[0]]
-        if module.regions and (kernel := context.analysis(symbols, module)[op.kernel.path[1]]).name == "llvm.func":
+        if (
+            module.regions
+            and (kernel := context.analysis(symbols, module)[op.kernel.path[1]]).name == "llvm.func"
+        ):
             wanted = kernel.function_type.inputs
-            require(len(wanted) == len(arguments), f"the kernel takes {len(wanted)} values, but the launch has {len(arguments)}", "lower both with the same bare-pointer option")
+            require(
+                len(wanted) == len(arguments),
+                f"the kernel takes {len(wanted)} values, but the launch has {len(arguments)}",
+                "lower both with the same bare-pointer option",
+            )
             # The kernel's index may be narrower than the host's.
-            arguments = [b.resize(v, t) if isinstance(t, IntegerType) else v for v, t in zip(arguments, wanted, strict=True)]
+            arguments = [
+                b.resize(v, t) if isinstance(t, IntegerType) else v
+                for v, t in zip(arguments, wanted, strict=True)
+            ]
         attrs = dict(op.attrs)
         if abi.BY_VALUE in attrs:
-            attrs[abi.BY_VALUE] = DenseArray(I32, tuple(sum(map(len, groups[:i])) for i in attrs[abi.BY_VALUE].values))
+            attrs[abi.BY_VALUE] = DenseArray(
+                I32, tuple(sum(map(len, groups[:i])) for i in attrs[abi.BY_VALUE].values)
+            )
         sizes = [[b.resize(b.get(value), I64) for value in group] for group in op.groups()[1:10]]
         stream = _stream(b, op) if op.token else op.stream
         done.add(b.op("gpu.launch_func", None, *sizes, op.shared_bytes, arguments, stream, **attrs))
         return [stream] * bool(op.token)
 
     lowering = Lowering(bare_pointers=use_bare_pointers_for_host)
-    return convert_everything(lowering, root, context, {**rules, "gpu.launch_func": launch}, skip="gpu.module")
+    return convert_everything(
+        lowering, root, context, {**rules, "gpu.launch_func": launch}, skip="gpu.module"
+    )

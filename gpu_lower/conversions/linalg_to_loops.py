@@ -17,7 +17,9 @@ def compute_point(b: Builder, op: Op, counters: list[Value], outputs: Sequence[V
     """One iteration of a structured op, whose results go to `outputs`."""
     places = [evaluate(b, indexing, counters) for indexing in linalg.indexing_maps(op)]
     arguments = [
-        b("memref.load", value, place) if isinstance(value.type, MemRefType) and argument.users else value
+        b("memref.load", value, place)
+        if isinstance(value.type, MemRefType) and argument.users
+        else value
         for value, place, argument in zip(op.operands, places, op.body.arguments, strict=True)
     ]
     start = len(b.created)
@@ -31,7 +33,9 @@ def compute_point(b: Builder, op: Op, counters: list[Value], outputs: Sequence[V
 
 def run(root: Op, context: Context, host_only: bool) -> bool:
     def lower(b: Lowering, op: Op) -> object:
-        if any(isinstance(value.type, TensorType) for value in op.operands) or (host_only and b.on_device):
+        if any(isinstance(value.type, TensorType) for value in op.operands) or (
+            host_only and b.on_device
+        ):
             return KEEP
         sizes = [b("memref.dim", value, b.constant(axis)) for value, axis in linalg.extents(op)]
 

@@ -48,7 +48,9 @@ class TypeConverter:
             return IntegerType(type.bits)
         if isinstance(type, FloatType):
             if not is_fp8(type):
-                raise Invalid(f"{type} values are not supported", "use f32, which tensor cores read as tf32")
+                raise Invalid(
+                    f"{type} values are not supported", "use f32, which tensor cores read as tf32"
+                )
             return I8
         if isinstance(type, VectorType):
             return VectorType((type.count,), self(type.element))
@@ -56,14 +58,16 @@ class TypeConverter:
             index, pointer = self(INDEX), PointerType(address_space(type.space))
             if not type.ranked:
                 return StructType((index, PTR))
-            return StructType((pointer, pointer, index, *[ArrayType(type.rank, index)] * 2 * bool(type.rank)))
+            return StructType(
+                (pointer, pointer, index, *[ArrayType(type.rank, index)] * 2 * bool(type.rank))
+            )
         if isinstance(type, MatrixType):
             register, count = mma.wmma_registers(*wmma_form(type))
             return StructType((parse_type(register),) * count)
         return PTR if isinstance(type, FunctionType) else type
 
 
-def wmma_form(type: MatrixType) -> tuple[tuple[int, int, int], str, str]:
+def wmma_form(type: Type) -> tuple[tuple[int, int, int], str, str]:
     """A matrix's shape of product, fragment and element type, as PTX names them."""
     fragment = type.role[0].lower()
     element = mma.element_name(type.element.text, is_accumulator=fragment == "c")

@@ -140,12 +140,19 @@ class Lowering(Builder):
     def call(self, name: str, arguments: Sequence[Value], result: Type | None = None) -> Any:
         """Call a function that is defined elsewhere, declaring it if need be."""
         type = SignatureType(tuple(types_of(arguments)), (result,) if result else ())
-        declared = self.symbols().get(name) or self.symbols()[self.define("llvm.func", name, function_type=type)]
-        found = declared.attrs.get("function_type")
-        same = found and [[self.type(t) for t in side] for side in (found.inputs, found.results)] == [[*type.inputs], [*type.results]]
+        declared = (
+            self.symbols().get(name)
+            or self.symbols()[self.define("llvm.func", name, function_type=type)]
+        )
+        found: Any = declared.attrs.get("function_type")
+        same = found and [
+            [self.type(t) for t in side] for side in (found.inputs, found.results)
+        ] == [[*type.inputs], [*type.results]]
         require(same, f"it needs @{name} to be {type}, but the module declares it otherwise")
         if declared.name == "func.func" and declared.parent is not None:
-            given = [self.cast(value, each) for value, each in zip(arguments, found.inputs, strict=True)]
+            given = [
+                self.cast(value, each) for value, each in zip(arguments, found.inputs, strict=True)
+            ]
             call = self.op("func.call", given, to=found.results, callee=name)
         else:
             call = self.op("llvm.call", arguments, to=type.results, callee=name)
@@ -157,7 +164,13 @@ class Lowering(Builder):
         if key not in self._strings:
             type = ArrayType(len(encode(text)) + 1, I8)
             self._strings[key] = self.define(
-                "llvm.mlir.global", "text", global_type=type, linkage="internal", constant=True, value=text + "\0", addr_space=space
+                "llvm.mlir.global",
+                "text",
+                global_type=type,
+                linkage="internal",
+                constant=True,
+                value=text + "\0",
+                addr_space=space,
             )
         address = self("llvm.mlir.addressof", to=PointerType(space), global_name=self._strings[key])
         return self("llvm.addrspacecast", address, to=PTR)
@@ -182,7 +195,11 @@ class Lowering(Builder):
         source, target = value.type.scalar.bits, type.scalar.bits
         if source == target:
             return value
-        return self("llvm.trunc" if target < source else "llvm.sext" if signed else "llvm.zext", value, to=type)
+        return self(
+            "llvm.trunc" if target < source else "llvm.sext" if signed else "llvm.zext",
+            value,
+            to=type,
+        )
 
     def integer(self, value: Value, type: Type = I32) -> Value:
         """An index or an integer as an integer of LLVM."""
@@ -231,7 +248,10 @@ class Lowering(Builder):
         if other is not None and other.type is not vector.type:
             width = max(count, other.type.count)
             lanes = [i if i < count else i - count + width for i in lanes]
-            vector, other = (self.pick(v, [i if i < v.type.count else -1 for i in range(width)]) for v in (vector, other))
+            vector, other = (
+                self.pick(v, [i if i < v.type.count else -1 for i in range(width)])
+                for v in (vector, other)
+            )
         return self("llvm.shufflevector", vector, other or vector, mask=tuple(lanes))
 
     def splat(self, scalar: Value, count: int) -> Value:
@@ -241,10 +261,23 @@ class Lowering(Builder):
         """`&pointer[index]`. A vector of indices gives a vector of pointers."""
         known = index if isinstance(index, int) else index.integer
         if known is not None and abs(known) < -DYNAMIC_INDEX:
-            return self("llvm.getelementptr", pointer, to=pointer.type, rawConstantIndices=(known,), elem_type=element)
+            return self(
+                "llvm.getelementptr",
+                pointer,
+                to=pointer.type,
+                rawConstantIndices=(known,),
+                elem_type=element,
+            )
         index = self.literal(index, I64) if isinstance(index, int) else index
         type = index.type.with_scalar(pointer.type)
-        return self("llvm.getelementptr", pointer, index, to=type, rawConstantIndices=(DYNAMIC_INDEX,), elem_type=element)
+        return self(
+            "llvm.getelementptr",
+            pointer,
+            index,
+            to=type,
+            rawConstantIndices=(DYNAMIC_INDEX,),
+            elem_type=element,
+        )
 
     def stack_slot(self, type: Type, count: int = 1, alignment: int | None = None) -> Value:
         """Stack memory that is made once, however often control passes here."""

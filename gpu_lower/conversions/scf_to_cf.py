@@ -28,8 +28,13 @@ def _parallel(b: Lowering, op: Op) -> list[Value]:
 
 @_sequential.on("scf.forall")
 def _forall(b: Lowering, op: Op) -> list[Value]:
-    lists = (mixed(op.attrs[static], getattr(op, name)) for name, static in scf.FORALL_BOUNDS.items())
-    bounds = [[e if isinstance(e, Value) else b.constant(e) for e in each] for each in zip(*lists, strict=True)]
+    lists = (
+        mixed(op.attrs[static], getattr(op, name)) for name, static in scf.FORALL_BOUNDS.items()
+    )
+    bounds = [
+        [e if isinstance(e, Value) else b.constant(e) for e in each]
+        for each in zip(*lists, strict=True)
+    ]
     return scf.build_nest(b, bounds, [], lambda counters, _: b.inline(op.body, counters))
 
 
@@ -84,7 +89,12 @@ def _for(f: _Flattener, op: Op, after: Block) -> None:
     f.start(head)
     more = f.op("arith.cmpi", counter, op.upper, predicate="ult" if op.unsignedCmp else "slt")
     f.op("cf.cond_br", more.result, [], carried, successors=[body, after])
-    f.splice([body], lambda ending: f.jump(head, [f.op("arith.addi", counter, op.step).result, *ending.operands]))
+    f.splice(
+        [body],
+        lambda ending: f.jump(
+            head, [f.op("arith.addi", counter, op.step).result, *ending.operands]
+        ),
+    )
 
 
 def _if(f: _Flattener, op: Op, after: Block) -> None:
@@ -145,7 +155,11 @@ def run(root: Op, context: Context) -> bool:
     regions: dict[Region, None] = {}
     for op in root.walk():
         if op.name in _EXPANSIONS and op.parent and op.parent.parent and (holder := op.parent_op):
-            if not (holder.has("single_block") or holder.has("symbol_table") or holder.name in _EXPANSIONS):
+            if not (
+                holder.has("single_block")
+                or holder.has("symbol_table")
+                or holder.name in _EXPANSIONS
+            ):
                 regions[op.parent.parent] = None
             if op.name == "memref.alloca_scope":
                 _free_stack(op)

@@ -22,22 +22,42 @@ def index_value(b: Builder, entry: Mixed) -> Value:
 
 
 def _times(b: Builder, *factors: Mixed) -> Value:
-    return functools.reduce(lambda x, y: b("arith.muli", x, index_value(b, y)), factors, b.constant(1))
+    return functools.reduce(
+        lambda x, y: b("arith.muli", x, index_value(b, y)), factors, b.constant(1)
+    )
 
 
 def metadata(b: Builder, value: Value) -> tuple[Value, Value, list[Value], list[Value]]:
     """A memref's base, offset, sizes and strides, as constants where its type has them."""
     type = value.type
-    base, *numbers = b.op("memref.extract_strided_metadata", value, to=memref.metadata_types(type)).results
+    base, *numbers = b.op(
+        "memref.extract_strided_metadata", value, to=memref.metadata_types(type)
+    ).results
     static = (type.offset, *type.shape, *type.strides)
-    offset, *rest = (found if n is None else b.constant(n) for n, found in zip(static, numbers, strict=True))
+    offset, *rest = (
+        found if n is None else b.constant(n) for n, found in zip(static, numbers, strict=True)
+    )
     return base, offset, rest[: type.rank], rest[type.rank :]
 
 
-def view(b: Builder, base: Value, type: Type, offset: Mixed, sizes: Sequence[Mixed], strides: Sequence[Mixed]) -> Value:
+def view(
+    b: Builder,
+    base: Value,
+    type: Type,
+    offset: Mixed,
+    sizes: Sequence[Mixed],
+    strides: Sequence[Mixed],
+) -> Value:
     groups, attrs = [], {}
-    for name, static, entries in (("offsets", [type.offset], [offset]), ("sizes", type.shape, sizes), ("strides", type.strides, strides)):
-        chosen = [index_value(b, entry) if n is None else n for n, entry in zip(static, entries, strict=True)]
+    for name, static, entries in (
+        ("offsets", [type.offset], [offset]),
+        ("sizes", type.shape, sizes),
+        ("strides", type.strides, strides),
+    ):
+        chosen = [
+            index_value(b, entry) if n is None else n
+            for n, entry in zip(static, entries, strict=True)
+        ]
         attrs[f"static_{name}"], values = unmixed(chosen)
         groups.append(values)
     return b("memref.reinterpret_cast", base, *groups, to=type, **attrs)
@@ -51,15 +71,28 @@ def _subview(b: Lowering, op: Op) -> Value:
         offset = b("arith.addi", offset, _times(b, start, stride))
     kept = memref.kept_dimensions(op)
     if op.result.type.offset is not None:
-        require(known(offset) == op.result.type.offset, f"its offset is not known to be {op.result.type.offset}", "give its result's layout 'offset: ?'")
-    return view(b, base, op.result.type, offset, [sizes[i] for i in kept], [_times(b, strides[i], steps[i]) for i in kept])
+        require(
+            known(offset) == op.result.type.offset,
+            f"its offset is not known to be {op.result.type.offset}",
+            "give its result's layout 'offset: ?'",
+        )
+    return view(
+        b,
+        base,
+        op.result.type,
+        offset,
+        [sizes[i] for i in kept],
+        [_times(b, strides[i], steps[i]) for i in kept],
+    )
 
 
 @rules.on("memref.transpose")
 def _transpose(b: Lowering, op: Op) -> Value:
     base, offset, sizes, strides = metadata(b, op.source)
     order = op.permutation.positions()
-    return view(b, base, op.result.type, offset, [sizes[i] for i in order], [strides[i] for i in order])
+    return view(
+        b, base, op.result.type, offset, [sizes[i] for i in order], [strides[i] for i in order]
+    )
 
 
 @rules.on("memref.collapse_shape")
@@ -85,7 +118,9 @@ def _expand(b: Lowering, op: Op) -> Value:
     base, offset, _, strides = metadata(b, op.source)
     sizes = mixed(op.static_output_shape, op.sizes)
     groups = zip(op.reassociation, strides, strict=True)
-    spread = [each for group, stride in groups for each in _packed(b, [sizes[i] for i in group], stride)]
+    spread = [
+        each for group, stride in groups for each in _packed(b, [sizes[i] for i in group], stride)
+    ]
     return view(b, base, op.result.type, offset, sizes, spread or _packed(b, sizes))
 
 
@@ -93,7 +128,9 @@ def _expand(b: Lowering, op: Op) -> Value:
 def _reshape(b: Lowering, op: Op) -> Value:
     type = op.result.type
     sizes = [b("memref.load", op.shape, [b.constant(axis)]) for axis in range(type.rank)]
-    sizes = [size if size.type is INDEX else b("arith.index_cast", size, to=INDEX) for size in sizes]
+    sizes = [
+        size if size.type is INDEX else b("arith.index_cast", size, to=INDEX) for size in sizes
+    ]
     return view(b, op.source, type, 0, sizes, _packed(b, sizes))
 
 

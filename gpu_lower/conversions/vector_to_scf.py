@@ -23,7 +23,13 @@ def print_vector(b: Lowering, op: Op) -> object:
 
     def level(position: list[Value]) -> None:
         if len(position) == len(shape):
-            element = b("vector.extract", source, position, to=source.type.element, static_position=(DYNAMIC,) * len(shape))
+            element = b(
+                "vector.extract",
+                source,
+                position,
+                to=source.type.element,
+                static_position=(DYNAMIC,) * len(shape),
+            )
             b.op("vector.print", element, punctuation="no_punctuation")
             return
 
@@ -63,13 +69,25 @@ def _mask(b: Lowering, op: Op) -> list[Value]:
             inner.set_operands([*inner.operands, op.mask])
             inner.segments = (*inner.segments[:-1], 1)
         else:
-            require(inner.name in ("vector.reduction", "vector.multi_reduction"), f"it cannot mask '{inner.name}'")
+            require(
+                inner.name in ("vector.reduction", "vector.multi_reduction"),
+                f"it cannot mask '{inner.name}'",
+            )
             type = inner.source.type
             vector.combiner(inner.kind, type)
-            kept = b("arith.select", op.mask, inner.source, b.constant(identity(inner.kind, type.element), type))
+            kept = b(
+                "arith.select",
+                op.mask,
+                inner.source,
+                b.constant(identity(inner.kind, type.element), type),
+            )
             inner.set_operands([kept, *inner.operands[1:]])
         b.before = op
-    return [b("arith.select", op.mask, ending.operands[0], op.passthru)] if op.passthru else list(ending.operands)
+    return (
+        [b("arith.select", op.mask, ending.operands[0], op.passthru)]
+        if op.passthru
+        else list(ending.operands)
+    )
 
 
 def run(root: Op, context: Context) -> bool:

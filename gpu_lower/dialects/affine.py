@@ -130,7 +130,11 @@ class _InlineMap:
 
     def _variable(self) -> Variable:
         kind = "s" if self.parser.accept("symbol") else "d"
-        values = self.parser.enclosed("()", self.parser.operand) if kind == "s" else [self.parser.operand()]
+        values = (
+            self.parser.enclosed("()", self.parser.operand)
+            if kind == "s"
+            else [self.parser.operand()]
+        )
         require(len(values) == 1, "symbol() takes one value")
         if values[0] not in self.seen[kind]:
             self.seen[kind] += values
@@ -157,7 +161,9 @@ class _Indices:
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         inline = _InlineMap(parser)
-        state.attrs["map"], state.operands["inputs"] = inline.finish(parser.enclosed("[]", inline.expression))
+        state.attrs["map"], state.operands["inputs"] = inline.finish(
+            parser.enclosed("[]", inline.expression)
+        )
 
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
@@ -193,7 +199,10 @@ class _For:
         printer.item(printer.name(op.body.arguments[0]))
         for word, name, extreme in (("=", "lower", "max "), ("to", "upper", "min ")):
             bound, values = op.attrs[f"{name}BoundMap"], getattr(op, name)
-            text = extreme * (len(bound.results) > 1) + f"{bound}{_inputs_text(printer, bound, values)}"
+            text = (
+                extreme * (len(bound.results) > 1)
+                + f"{bound}{_inputs_text(printer, bound, values)}"
+            )
             if bound == _SYMBOL_MAP:
                 text = printer.names(values)
             elif not values and len(bound.results) == 1:
@@ -212,14 +221,22 @@ def parallel_inputs(op: Op) -> tuple[list[Value], list[Value]]:
 
 @directive("loop", "affine.parallel")
 class _Parallel:
-    shows = ("reductions", "steps", *(f"{a}Bounds{b}" for a in ("lower", "upper") for b in ("Map", "Groups")))
+    shows = (
+        "reductions",
+        "steps",
+        *(f"{a}Bounds{b}" for a in ("lower", "upper") for b in ("Map", "Groups")),
+    )
 
     @staticmethod
     def _bounds(parser: Parser, state: State, name: str, extreme: str) -> None:
         inline = _InlineMap(parser)
 
         def group() -> list[Expression]:
-            return parser.enclosed("()", inline.expression) if parser.accept(extreme) else [inline.expression()]
+            return (
+                parser.enclosed("()", inline.expression)
+                if parser.accept(extreme)
+                else [inline.expression()]
+            )
 
         groups = parser.enclosed("()", group)
         state.attrs[f"{name}BoundsGroups"] = tuple(map(len, groups))
@@ -232,8 +249,14 @@ class _Parallel:
         for word, name, extreme in (("=", "lower", "max"), ("to", "upper", "min")):
             parser.expect(word)
             cls._bounds(parser, state, name, extreme)
-        steps = parser.enclosed("()", parser.integer) if parser.accept("step") else [1] * len(counters)
-        reductions = parser.enclosed("()", lambda: ATOMIC_KINDS.parse(parser)) if parser.accept("reduce") else []
+        steps = (
+            parser.enclosed("()", parser.integer) if parser.accept("step") else [1] * len(counters)
+        )
+        reductions = (
+            parser.enclosed("()", lambda: ATOMIC_KINDS.parse(parser))
+            if parser.accept("reduce")
+            else []
+        )
         state.attrs |= {"steps": tuple(steps), "reductions": tuple(reductions)}
         common.Results.parse(parser, state)
         state.regions.append(parser.region([(name, INDEX) for name in counters]))
@@ -285,17 +308,26 @@ def _verify_parallel(op: Op) -> None:
         bound, groups = op.attrs[f"{name}BoundsMap"], op.attrs[f"{name}BoundsGroups"]
         _require_inputs(bound, values)
         fits = len(groups) == len(op.steps) and sum(groups) == len(bound.results)
-        require(fits and min(groups + op.steps, default=1) > 0, "each counter needs bounds and a step")
+        require(
+            fits and min(groups + op.steps, default=1) > 0, "each counter needs bounds and a step"
+        )
     common.require_types(op.body.arguments, [INDEX] * len(op.steps), "the counters")
-    common.require_types(op.body.terminator.operands, [r.type for r in op.results], "the values yielded")
+    common.require_types(
+        op.body.terminator.operands, [r.type for r in op.results], "the values yielded"
+    )
     require(len(op.reductions) == len(op.results), "each result needs a reduction")
 
 
 @verifier("affine.delinearize_index", "affine.linearize_index")
 def _verify_basis(op: Op) -> None:
     basis = common.mixed(op.static_basis, op.basis)
-    require(op.parts and len(op.parts) - len(basis) in (0, 1), "it needs one index for each entry of its basis")
-    require(all(isinstance(each, Value) or each > 0 for each in basis), "its basis must be positive")
+    require(
+        op.parts and len(op.parts) - len(basis) in (0, 1),
+        "it needs one index for each entry of its basis",
+    )
+    require(
+        all(isinstance(each, Value) or each > 0 for each in basis), "its basis must be positive"
+    )
 
 
 @folder("affine.apply", "affine.min", "affine.max")

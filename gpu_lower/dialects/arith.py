@@ -20,16 +20,32 @@ if TYPE_CHECKING:
 
 OVERFLOW = kinds.Flags("arith.overflow<%>", "nsw nuw")
 ROUNDING = kinds.Enum(types.I32, "to_nearest_even downward upward toward_zero to_nearest_away")
-FLOAT_OPERATIONS = ("addf", "subf", "mulf", "divf", "remf", "maximumf", "minimumf", "maxnumf", "minnumf")
+FLOAT_OPERATIONS = (
+    "addf",
+    "subf",
+    "mulf",
+    "divf",
+    "remf",
+    "maximumf",
+    "minimumf",
+    "maxnumf",
+    "minnumf",
+)
 
 _PAIR = "lhs: {}, rhs: like(lhs) ->"
-_WRAPPING: tuple[str, dict[str, kinds.Kind]] = ("(? overflow ~ $overflowFlags^ ?)", {"overflowFlags": OVERFLOW})
+_WRAPPING: tuple[str, dict[str, kinds.Kind]] = (
+    "(? overflow ~ $overflowFlags^ ?)",
+    {"overflowFlags": OVERFLOW},
+)
 _EXACT: tuple[str, dict[str, kinds.Kind]] = ("(? exact $isExact^ ?)", {"isExact": kinds.UNIT})
-_OPTIONS = {
+_OPTIONS: dict[str, tuple[str, dict[str, kinds.Kind]]] = {
     **dict.fromkeys(("addi", "subi", "muli", "shli", "trunci"), _WRAPPING),
     **dict.fromkeys(("divsi", "divui", "shrsi", "shrui"), _EXACT),
     "extf": (FAST, {"fastmath": FASTMATH}),
-    "truncf": (f"(? $roundingmode^ ?) {FAST}", {"fastmath": FASTMATH, "roundingmode": ROUNDING.optional}),
+    "truncf": (
+        f"(? $roundingmode^ ?) {FAST}",
+        {"fastmath": FASTMATH, "roundingmode": ROUNDING.optional},
+    ),
 }
 
 declare(

@@ -327,7 +327,9 @@ def case_values(switch: Op) -> tuple[int, ...]:
 
 def verify_switch(op: Op) -> None:
     values = case_values(op)
-    require(len(set(values)) == len(values) == len(op.successors) - 1, "each case needs its own value")
+    require(
+        len(set(values)) == len(values) == len(op.successors) - 1, "each case needs its own value"
+    )
 
 
 SWITCH_SIGNATURE = "flag: int, default_operands: any*, case_operands: any* | ^default ^cases*"

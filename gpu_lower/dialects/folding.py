@@ -50,7 +50,12 @@ _INTEGER: dict[str, tuple[Callable[[int, int], int], int | None]] = {
 }
 INTEGER_OPERATIONS = tuple(_INTEGER)
 COMMUTATIVE = ("addi", "muli", "andi", "ori", "xori", "maxsi", "maxui", "minsi", "minui")
-_FLOAT = {"addf": operator.add, "subf": operator.sub, "mulf": operator.mul, "divf": operator.truediv}
+_FLOAT = {
+    "addf": operator.add,
+    "subf": operator.sub,
+    "mulf": operator.mul,
+    "divf": operator.truediv,
+}
 
 
 def _scalar(op: Op, index: int) -> Number | None:

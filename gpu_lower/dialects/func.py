@@ -26,15 +26,27 @@ declare(
     sym_visibility=kinds.STRING.optional,
     **common.ARGUMENT_ATTRIBUTES,
 )
-declare("func.return", "values: any*", f"attrs {common.passing('values')}", "terminator in=func.func")
+declare(
+    "func.return", "values: any*", f"attrs {common.passing('values')}", "terminator in=func.func"
+)
 declare(
     "func.call",
     "args: any* -> results: any*",
     "$callee ( $args ) attrs : fntype",
     callee=kinds.REFERENCE,
 )
-declare("func.call_indirect", "callee: function, args: any* -> results: any*", "$callee ( $args ) attrs : &type")
-declare("func.constant", "-> result: function", "attrs $value : type($result)", "pure", value=kinds.REFERENCE)
+declare(
+    "func.call_indirect",
+    "callee: function, args: any* -> results: any*",
+    "$callee ( $args ) attrs : &type",
+)
+declare(
+    "func.constant",
+    "-> result: function",
+    "attrs $value : type($result)",
+    "pure",
+    value=kinds.REFERENCE,
+)
 verifier("func.func")(common.verify_function)
 verifier("func.return")(common.verify_return)
 
@@ -47,7 +59,9 @@ class _Function:
             state.attrs["sym_visibility"] = parser.word()
         signature = common.Signature(parser, state)
         require(not signature.variadic, "only llvm.func can be variadic")
-        state.attrs["function_type"] = FunctionType(tuple(signature.inputs), tuple(signature.results))
+        state.attrs["function_type"] = FunctionType(
+            tuple(signature.inputs), tuple(signature.results)
+        )
         signature.parse_body(parser, state)
 
     @staticmethod

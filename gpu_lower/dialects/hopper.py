@@ -27,7 +27,9 @@ declare(
 )
 # Waits until at most `pending` groups are in flight. The accumulators pass through it, so that no
 # use of them can move above it.
-declare("hopper.wgmma_wait", "inputs: vector* -> outputs: vector*", None, _TRAITS, pending=kinds.I64)
+declare(
+    "hopper.wgmma_wait", "inputs: vector* -> outputs: vector*", None, _TRAITS, pending=kinds.I64
+)
 # A matrix product and what follows it elementwise. The body takes an element of the product, as f32,
 # and one of each extra, which `maps` finds from the row and the column.
 declare(
@@ -44,7 +46,9 @@ declare(
 def instruction(op: Op) -> wgmma.Instruction:
     d = op.d.type
     name = wgmma.ACCUMULATOR_NAMES.get(d.element.text, d.element.text)
-    return wgmma.Instruction(d.count * 2, op.a_type, op.b_type, name, op.transpose_a, op.transpose_b)
+    return wgmma.Instruction(
+        d.count * 2, op.a_type, op.b_type, name, op.transpose_a, op.transpose_b
+    )
 
 
 @verifier("hopper.wgmma")
@@ -52,7 +56,10 @@ def _verify_wgmma(op: Op) -> None:
     require(not instruction(op).problem(), instruction(op).problem())
     steps = len(op.b_steps)
     in_registers = op.a.type is VectorType((4 * steps,), I32) and not op.transpose_a
-    require(steps and (in_registers or (op.a.type is I64 and len(op.a_steps) == steps)), "A needs a descriptor offset or four registers for each step")
+    require(
+        steps and (in_registers or (op.a.type is I64 and len(op.a_steps) == steps)),
+        "A needs a descriptor offset or four registers for each step",
+    )
 
 
 @verifier("hopper.wgmma_wait")

@@ -18,7 +18,10 @@ for _name, _arith in AS_ARITH.items():
     ).fold = folding.integer(_arith)
 for _name in ("index.casts", "index.castu"):
     declare(
-        _name, "source: number -> result: number", "$source attrs : type($source) to type($result)", "pure"
+        _name,
+        "source: number -> result: number",
+        "$source attrs : type($source) to type($result)",
+        "pure",
     ).fold = folding.conversion(unsigned=_name.endswith("u"))
 declare(
     "index.cmp",
@@ -40,4 +43,6 @@ def _fold_constant(op: Op) -> Number:
 @verifier("index.casts", "index.castu")
 def _verify_cast(op: Op) -> None:
     classes = {type(op.source.type), type(op.result.type)}
-    require(classes == {types.IndexType, types.IntegerType}, "it casts between index and an integer")
+    require(
+        classes == {types.IndexType, types.IntegerType}, "it casts between index and an integer"
+    )

@@ -117,7 +117,14 @@ declare(
 for _name in ELEMENTWISE:
     declare(f"linalg.{_name}", _SIGNATURE, _NAMED, _TRAITS)
 for _name in PRODUCTS:
-    declare(_name, _SIGNATURE, "(? indexing_maps = $indexing_maps^ ?) " + _NAMED, _TRAITS, indexing_maps=_MAPS.optional, cast=_CAST)
+    declare(
+        _name,
+        _SIGNATURE,
+        "(? indexing_maps = $indexing_maps^ ?) " + _NAMED,
+        _TRAITS,
+        indexing_maps=_MAPS.optional,
+        cast=_CAST,
+    )
 declare("linalg.fill", _SIGNATURE, _NAMED, _TRAITS)
 declare("linalg.copy", _SIGNATURE, _NAMED, _TRAITS, cast=_CAST)
 for _name, _attribute in (("broadcast", "dimensions"), ("transpose", "permutation")):
@@ -191,7 +198,12 @@ class _Implied:
 
         def body(b: Builder, arguments: list[Value]) -> Value:
             *inputs, output = arguments
-            values = [v if v.type is I1 and v is inputs[0] and len(inputs) == 3 else cast(b, v, output.type, unsigned) for v in inputs]
+            values = [
+                v
+                if v.type is I1 and v is inputs[0] and len(inputs) == 3
+                else cast(b, v, output.type, unsigned)
+                for v in inputs
+            ]
             kind = state.attrs.get("kind", name.removeprefix("linalg."))
             count, compute = ELEMENTWISE.get(_KIND_NAMES.get(kind, kind), (1, lambda b, x: x))
             if name in PRODUCTS:
@@ -221,7 +233,11 @@ class _Mapper:
             state.regions.append(parser.region(parser.enclosed("()", parser.argument)))
             return
         given = generic.unwrap(op_info(name), attributes)
-        _payload(parser, state, lambda b, values: b.op(name, *values[:-1], to=values[-1].type, **given).result)
+        _payload(
+            parser,
+            state,
+            lambda b, values: b.op(name, *values[:-1], to=values[-1].type, **given).result,
+        )
 
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
@@ -268,7 +284,10 @@ def extents(op: Op) -> list[tuple[Value, int]]:
                 if first.type.shape[at] is None:
                     found[position] = value, axis
                 elif shape[axis] is not None:
-                    require(shape[axis] == first.type.shape[at], f"{first.type} and {value.type} disagree on a size")
+                    require(
+                        shape[axis] == first.type.shape[at],
+                        f"{first.type} and {value.type} disagree on a size",
+                    )
     require(len(found) == maps[0].dimensions, "no operand gives the extent of one of its iterators")
     return [found[position] for position in range(len(found))]
 
@@ -278,6 +297,12 @@ def _verify(op: Op) -> None:
     extents(op)
     outputs = types_of(outputs_of(op))
     require(op.regions[0].blocks, "it needs a body")
-    common.require_types(op.results, [t for t in outputs if isinstance(t, TensorType)], "the results")
-    common.require_types(op.body.arguments, [element_of(v.type) for v in op.operands], "the body's arguments")
-    common.require_types(op.body.terminator.operands, list(map(element_of, outputs)), "the values yielded")
+    common.require_types(
+        op.results, [t for t in outputs if isinstance(t, TensorType)], "the results"
+    )
+    common.require_types(
+        op.body.arguments, [element_of(v.type) for v in op.operands], "the body's arguments"
+    )
+    common.require_types(
+        op.body.terminator.operands, list(map(element_of, outputs)), "the values yielded"
+    )

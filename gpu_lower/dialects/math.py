@@ -5,10 +5,38 @@ from __future__ import annotations
 from gpu_lower.dialects.common import FAST, FASTMATH
 from gpu_lower.ir.declaration import declare
 
-UNARY = (
-    "absf acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log "
-    "log10 log1p log2 round roundeven rsqrt sin sinh sqrt tan tanh trunc"
-).split()  # noqa: SIM905
+UNARY = [
+    "absf",
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "cbrt",
+    "ceil",
+    "cos",
+    "cosh",
+    "erf",
+    "erfc",
+    "exp",
+    "exp2",
+    "expm1",
+    "floor",
+    "log",
+    "log10",
+    "log1p",
+    "log2",
+    "round",
+    "roundeven",
+    "rsqrt",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+    "trunc",
+]
 
 _ONE, _TWO = "x: floats", "x: floats, y: like(x)"
 _SAME = "result: like(x)"

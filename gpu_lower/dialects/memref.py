@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from gpu_lower.ir.syntax import State
 
 WORKGROUP = DialectAttr("gpu.address_space", "workgroup")
-_NAMED_SPACES = {
+_NAMED_SPACES: dict[Any, Any] = {
     WORKGROUP: SHARED_SPACE,
     DialectAttr("gpu.address_space", "global"): GLOBAL_SPACE,
     DialectAttr("gpu.address_space", "private"): LOCAL_SPACE,
@@ -44,8 +44,10 @@ def address_space(space: Any) -> int:
     return found
 
 
-def is_shared(type: Type) -> bool:
-    return isinstance(type, MemRefType) and _NAMED_SPACES.get(type.space, type.space) == SHARED_SPACE  # type: ignore[call-overload]
+def is_shared(type: Type | None) -> bool:
+    return (
+        isinstance(type, MemRefType) and _NAMED_SPACES.get(type.space, type.space) == SHARED_SPACE
+    )
 
 
 PLACE = "memref: memref, indices: index*"
@@ -71,10 +73,31 @@ declare(
     f"$source (? ( $size^ ) ?) {_CHANGE}",
     alignment=ALIGNMENT,
 )
-declare("memref.alloca_scope", "-> results: any* | body", "&results $body attrs", "recursive single_block ends=memref.alloca_scope.return")
-declare("memref.alloca_scope.return", "values: any*", f"attrs {common.passing('values')}", "terminator pure")
-declare("memref.load", f"{PLACE} -> result: element(memref)", f"{_AT} attrs : type($memref)", "reads", **ACCESS_HINTS)
-declare("memref.store", f"value: element(memref), {PLACE}", f"$value , {_AT} attrs : type($memref)", **ACCESS_HINTS)
+declare(
+    "memref.alloca_scope",
+    "-> results: any* | body",
+    "&results $body attrs",
+    "recursive single_block ends=memref.alloca_scope.return",
+)
+declare(
+    "memref.alloca_scope.return",
+    "values: any*",
+    f"attrs {common.passing('values')}",
+    "terminator pure",
+)
+declare(
+    "memref.load",
+    f"{PLACE} -> result: element(memref)",
+    f"{_AT} attrs : type($memref)",
+    "reads",
+    **ACCESS_HINTS,
+)
+declare(
+    "memref.store",
+    f"value: element(memref), {PLACE}",
+    f"$value , {_AT} attrs : type($memref)",
+    **ACCESS_HINTS,
+)
 declare(
     "memref.atomic_rmw",
     f"value: element(memref), {PLACE} -> result: element(memref)",
@@ -87,7 +110,12 @@ declare(
     f"{_AT} : type($memref) $body attrs",
     "single_block",
 )
-declare("memref.atomic_yield", "value: any", "$value attrs : type($value)", "terminator pure in=memref.generic_atomic_rmw")
+declare(
+    "memref.atomic_yield",
+    "value: any",
+    "$value attrs : type($value)",
+    "terminator pure in=memref.generic_atomic_rmw",
+)
 declare(
     "memref.prefetch",
     PLACE,
@@ -96,7 +124,11 @@ declare(
     localityHint=kinds.I32,
     isDataCache=kinds.BOOL,
 )
-declare("memref.copy", "source: buffer, target: buffer", "$source , $target attrs : type($source) to type($target)")
+declare(
+    "memref.copy",
+    "source: buffer, target: buffer",
+    "$source , $target attrs : type($source) to type($target)",
+)
 declare(
     "memref.global",
     "",
@@ -108,7 +140,13 @@ declare(
     constant=kinds.UNIT,
     alignment=ALIGNMENT,
 )
-declare("memref.get_global", "-> result: memref", "$name : type($result) attrs", "pure", name=kinds.REFERENCE)
+declare(
+    "memref.get_global",
+    "-> result: memref",
+    "$name : type($result) attrs",
+    "pure",
+    name=kinds.REFERENCE,
+)
 declare(
     "memref.assume_alignment",
     "source: memref -> result: like(source)",
@@ -116,10 +154,20 @@ declare(
     "pure",
     alignment=kinds.I32,
 )
-declare("memref.distinct_objects", "sources: memref* -> results: memref*", "$sources attrs : type($sources) &same", "pure")
+declare(
+    "memref.distinct_objects",
+    "sources: memref* -> results: memref*",
+    "$sources attrs : type($sources) &same",
+    "pure",
+)
 for _name in ("memref.cast", "memref.memory_space_cast"):
     declare(_name, "source: buffer -> result: buffer", f"$source {_CHANGE}", "pure")
-declare("memref.dim", "source: buffer, index: index -> result: index", "attrs $source , $index : type($source)", "pure")
+declare(
+    "memref.dim",
+    "source: buffer, index: index -> result: index",
+    "attrs $source , $index : type($source)",
+    "pure",
+)
 declare("memref.rank", "source: buffer -> result: index", "$source attrs : type($source)", "pure")
 declare(
     "memref.extract_aligned_pointer_as_index",
@@ -133,7 +181,13 @@ declare(
     "$source : type($source) -> type($parts) attrs",
     "pure",
 )
-declare("memref.subview", f"source: memref, {_SLICE}", f"$source ~ &offsets &sizes &strides {_CHANGE}", "pure", **_SLICE_LISTS)
+declare(
+    "memref.subview",
+    f"source: memref, {_SLICE}",
+    f"$source ~ &offsets &sizes &strides {_CHANGE}",
+    "pure",
+    **_SLICE_LISTS,
+)
 declare(
     "memref.reinterpret_cast",
     f"source: buffer, {_SLICE}",
@@ -147,7 +201,13 @@ declare(
     f"$source [ $shift ] ~ [ $sizes ] {_CHANGE}",
     "pure",
 )
-declare("memref.transpose", "source: memref -> result: memref", f"$source &map {_CHANGE}", "pure", permutation=kinds.MAP)
+declare(
+    "memref.transpose",
+    "source: memref -> result: memref",
+    f"$source &map {_CHANGE}",
+    "pure",
+    permutation=kinds.MAP,
+)
 declare(
     "memref.collapse_shape",
     "source: memref -> result: memref",
@@ -163,15 +223,25 @@ declare(
     reassociation=_GROUPS,
     static_output_shape=kinds.I64_ARRAY.optional,
 )
-declare("memref.reshape", "source: buffer, shape: memref -> result: memref", "$source ( $shape ) attrs : fntype", "reads")
+declare(
+    "memref.reshape",
+    "source: buffer, shape: memref -> result: memref",
+    "$source ( $shape ) attrs : fntype",
+    "reads",
+)
 
 for _name in ("offsets", "sizes", "strides"):
-    directive(_name, "memref.subview", "memref.reinterpret_cast")(MixedList(_name, f"static_{_name}"))
+    directive(_name, "memref.subview", "memref.reinterpret_cast")(
+        MixedList(_name, f"static_{_name}")
+    )
 directive("results", "memref.alloca_scope")(common.Results)
 verifier("memref.alloca_scope")(common.verify_yields)
-verifier(*(f"memref.{n}" for n in ("alloc", "alloca", "realloc", "global", "load", "store", "assume_alignment")))(
-    common.require_alignment
-)
+verifier(
+    *(
+        f"memref.{n}"
+        for n in ("alloc", "alloca", "realloc", "global", "load", "store", "assume_alignment")
+    )
+)(common.require_alignment)
 
 
 @directive("same", "memref.distinct_objects")
@@ -193,7 +263,9 @@ class _Initial:
     def parse(parser: Parser, state: State) -> None:
         if parser.accept("="):
             tensor = TensorType(state.attrs["type"].shape, state.attrs["type"].element)
-            state.attrs["initial_value"] = UNIT if parser.accept("uninitialized") else parser.dense(tensor)
+            state.attrs["initial_value"] = (
+                UNIT if parser.accept("uninitialized") else parser.dense(tensor)
+            )
 
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
@@ -272,7 +344,9 @@ def _require_layout(op: Op, shape: Shape, strides: Shape, offset: int | None) ->
     """A result's type may know less than follows from the op, but may not contradict it."""
     type = op.result.type
     mattering = tuple(None if n == 1 else s for n, s in zip(shape, strides, strict=False))
-    if not (_agree(type.shape, shape) and _agree((*type.strides, type.offset), (*mattering, offset))):
+    if not (
+        _agree(type.shape, shape) and _agree((*type.strides, type.offset), (*mattering, offset))
+    ):
         wanted = MemRefType(shape, type.element, Strided(strides, offset), type.space)
         raise Invalid(f"its result should be {wanted}, but it is {type}")
 
@@ -289,9 +363,9 @@ def kept_dimensions(op: Op) -> list[int]:
         size = None if isinstance(sizes[at], Value) else sizes[at]
         if done < type.rank and type.shape[done] in (size, known(sizes[at])):
             stride = _times(source.strides[at], known(steps[at]))
-            if not with_strides or _agree([stride], [type.strides[done]]):
-                if (rest := match(at + 1, done + 1, with_strides)) is not None:
-                    return [at, *rest]
+            fits = not with_strides or _agree([stride], [type.strides[done]])
+            if fits and (rest := match(at + 1, done + 1, with_strides)) is not None:
+                return [at, *rest]
         rest = match(at + 1, done, with_strides) if size == 1 else None
         if rest is None:
             failed.add((at, done))
@@ -311,7 +385,7 @@ def _verify_subview(op: Op) -> None:
     for entries in lists:
         common.require_indices(entries, source)
     kept = kept_dimensions(op)
-    terms = [source.offset, *map(_times, map(known, offsets), source.strides)]
+    terms: list[Any] = [source.offset, *map(_times, map(known, offsets), source.strides)]
     offset = None if None in terms else sum(terms)
     strides = tuple(_times(source.strides[i], known(steps[i])) for i in kept)
     _require_layout(op, op.result.type.shape, strides, offset)
@@ -320,7 +394,10 @@ def _verify_subview(op: Op) -> None:
 @verifier("memref.reinterpret_cast")
 def _verify_reinterpret(op: Op) -> None:
     offsets, sizes, strides = (tuple(map(known, entries)) for entries in slices(op))
-    require(len(offsets) == 1 and len(sizes) == len(strides), "it needs one offset, and a stride for each size")
+    require(
+        len(offsets) == 1 and len(sizes) == len(strides),
+        "it needs one offset, and a stride for each size",
+    )
     _require_layout(op, sizes, strides, offsets[0])
 
 
@@ -337,12 +414,17 @@ def _verify_reshape(op: Op) -> None:
     many, few = op.source.type, op.result.type
     if op.name == "memref.expand_shape":
         many, few = few, many
-        op.attrs.setdefault("static_output_shape", tuple(DYNAMIC if n is None else n for n in many.shape))
+        op.attrs.setdefault(
+            "static_output_shape", tuple(DYNAMIC if n is None else n for n in many.shape)
+        )
         sizes = tuple(map(known, mixed(op.static_output_shape, op.sizes)))
         require(_agree(sizes, many.shape), "its output_shape contradicts its result")
     groups = op.reassociation
     in_order = [i for group in groups for i in group] == list(range(many.rank))
-    require((in_order and all(groups)) or (not groups and many.count == 1), "its groups must list every dimension in order")
+    require(
+        (in_order and all(groups)) or (not groups and many.count == 1),
+        "its groups must list every dimension in order",
+    )
     sizes = tuple(_times(*(many.shape[i] for i in group)) for group in groups)
     require(_agree(sizes, few.shape), f"{many} and {few} do not have the same elements")
     for group, stride in zip(groups, few.strides, strict=True):
@@ -353,11 +435,29 @@ def _verify_reshape(op: Op) -> None:
     require(_agree([many.offset], [few.offset]), "its source and its result differ in offset")
 
 
-@verifier(*(f"memref.{name}" for name in ("subview", "reinterpret_cast", "transpose", "collapse_shape", "expand_shape", "cast", "reshape", "realloc", "view")))
+@verifier(
+    *(
+        f"memref.{name}"
+        for name in (
+            "subview",
+            "reinterpret_cast",
+            "transpose",
+            "collapse_shape",
+            "expand_shape",
+            "cast",
+            "reshape",
+            "realloc",
+            "view",
+        )
+    )
+)
 def _verify_same_memory(op: Op) -> None:
     source, result = op.source.type, op.result.type
     require(source.space == result.space, "it cannot change the memory space")
-    require(source.element is (I8 if op.name == "memref.view" else result.element), f"it cannot take {source}")
+    require(
+        source.element is (I8 if op.name == "memref.view" else result.element),
+        f"it cannot take {source}",
+    )
 
 
 @verifier("memref.cast", "memref.memory_space_cast")
@@ -376,12 +476,21 @@ def _verify_sizes(op: Op) -> None:
         require(not type.layout and op.source.type.rank == 1, "it makes a plain memref from bytes")
 
 
-@verifier("memref.load", "memref.store", "memref.atomic_rmw", "memref.generic_atomic_rmw", "memref.prefetch")
+@verifier(
+    "memref.load",
+    "memref.store",
+    "memref.atomic_rmw",
+    "memref.generic_atomic_rmw",
+    "memref.prefetch",
+)
 def _verify_access(op: Op) -> None:
     type = op.memref.type
     common.require_indices(op.indices, type)
     if op.name == "memref.atomic_rmw" and op.kind != "assign":
-        require(op.kind.endswith("f") == is_float(type.element), f"'{op.kind}' does not apply to {type.element}")
+        require(
+            op.kind.endswith("f") == is_float(type.element),
+            f"'{op.kind}' does not apply to {type.element}",
+        )
     if op.regions:
         for values in (op.body.arguments, op.body.terminator.operands):
             common.require_types(values, [type.element], "the values of its body")
@@ -406,7 +515,10 @@ def _verify_metadata(op: Op) -> None:
 @verifier("memref.global")
 def _verify_global(op: Op) -> None:
     value, type = op.initial_value, op.attrs["type"]
-    fits = isinstance(value, Dense) and (value.type.shape, value.type.element) == (type.shape, type.element)
+    fits = isinstance(value, Dense) and (value.type.shape, value.type.element) == (
+        type.shape,
+        type.element,
+    )
     require(fits or value is None or value is UNIT, "its initial value does not match its type")
 
 
@@ -450,7 +562,10 @@ def _fold_dim(op: Op) -> Any:
 @verifier("memref.dim")
 def _verify_dim(op: Op) -> None:
     index, type = op.index.integer, op.source.type
-    require(index is None or not type.ranked or 0 <= index < type.rank, f"{type} has no dimension {index}")
+    require(
+        index is None or not type.ranked or 0 <= index < type.rank,
+        f"{type} has no dimension {index}",
+    )
 
 
 @folder("memref.transpose")

@@ -14,7 +14,17 @@ from gpu_lower.ir.builder import Builder
 from gpu_lower.ir.core import Op
 from gpu_lower.ir.declaration import declare, declare_type, directive, require, upgrader, verifier
 from gpu_lower.ir.location import Invalid
-from gpu_lower.ir.types import F32, I1, I64, INDEX, MemRefType, OpaqueType, Type, VectorType, byte_size
+from gpu_lower.ir.types import (
+    F32,
+    I1,
+    I64,
+    INDEX,
+    MemRefType,
+    OpaqueType,
+    Type,
+    VectorType,
+    byte_size,
+)
 
 if TYPE_CHECKING:
     from gpu_lower.ir.attribute_parser import AttributeParser
@@ -43,7 +53,9 @@ class BarriersType(Type):
 
 
 class TensorMapType(Type):
-    def __init__(self, tensor: MemRefType, swizzle: str, l2promo: str, oob: str, interleave: str) -> None:
+    def __init__(
+        self, tensor: MemRefType, swizzle: str, l2promo: str, oob: str, interleave: str
+    ) -> None:
         self.tensor = tensor
         self.options = dict(zip(MAP_OPTIONS, (swizzle, l2promo, oob, interleave), strict=True))
         self.swizzle_bytes = 0 if swizzle == "none" else int(swizzle[len("swizzle_") : -1])
@@ -91,14 +103,21 @@ def _keyed(make: Callable[..., Type], **fields: kinds.Kind) -> Callable[[Attribu
 
 def _barriers(space: Any, count: int) -> Type:
     type = BarriersType(space.bits if isinstance(space, Number) else space, count)
-    require(is_shared(type.memref) and count > 0, "mbarriers must be in shared memory, and at least one")
+    require(
+        is_shared(type.memref) and count > 0, "mbarriers must be in shared memory, and at least one"
+    )
     return type
 
 
-declare_type("nvgpu.mbarrier.group", _keyed(_barriers, memorySpace=kinds.ANY, num_barriers=kinds.I32.otherwise(1)))
+declare_type(
+    "nvgpu.mbarrier.group",
+    _keyed(_barriers, memorySpace=kinds.ANY, num_barriers=kinds.I32.otherwise(1)),
+)
 declare_type(
     "nvgpu.tensormap.descriptor",
-    _keyed(TensorMapType, tensor=_TILE, **{k: e.otherwise(e.words[0]) for k, e in MAP_OPTIONS.items()}),
+    _keyed(
+        TensorMapType, tensor=_TILE, **{k: e.otherwise(e.words[0]) for k, e in MAP_OPTIONS.items()}
+    ),
 )
 declare_type("nvgpu.warpgroup.descriptor", _keyed(DescriptorType, tensor=_TILE))
 declare_type("nvgpu.warpgroup.accumulator", _keyed(AccumulatorType, fragmented=_MATRIX))
@@ -109,10 +128,19 @@ _GROUP, _MAP = "barriers: !nvgpu.mbarrier.group<>", "map: !nvgpu.tensormap.descr
 _DESCRIPTOR, _ACCUMULATOR = "!nvgpu.warpgroup.descriptor<>", "!nvgpu.warpgroup.accumulator<>"
 _BARRIER, _IF = "$barriers [ $slot ]", "(? , predicate = $predicate^ ?)"
 _OF_GROUP = "attrs : type($barriers)"
-_AMPERE, _HOPPER, _WGMMA = "device needs=80,70", "device needs=90,80", "device needs=90,80 only=sm_90a"
+_AMPERE, _HOPPER, _WGMMA = (
+    "device needs=80,70",
+    "device needs=90,80",
+    "device needs=90,80 only=sm_90a",
+)
 
 declare("nvgpu.mbarrier.create", f"-> {_GROUP}", "attrs -> type($barriers)", f"reads {_AMPERE}")
-declare("nvgpu.mbarrier.get", f"{_GROUP}, slot: index -> result: i32 or i64", f"{_BARRIER} {_OF_GROUP} -> type($result)", "pure device")
+declare(
+    "nvgpu.mbarrier.get",
+    f"{_GROUP}, slot: index -> result: i32 or i64",
+    f"{_BARRIER} {_OF_GROUP} -> type($result)",
+    "pure device",
+)
 for _name, _traits in (("init", _AMPERE), ("arrive.expect_tx", _HOPPER)):
     declare(
         f"nvgpu.mbarrier.{_name}",
@@ -120,7 +148,12 @@ for _name, _traits in (("init", _AMPERE), ("arrive.expect_tx", _HOPPER)):
         f"{_BARRIER} , $count {_IF} {_OF_GROUP}",
         _traits,
     )
-declare("nvgpu.mbarrier.arrive", f"{_GROUP}, slot: index -> token: {BARRIER_TOKEN}", f"{_BARRIER} {_OF_GROUP} -> type($token)", _AMPERE)
+declare(
+    "nvgpu.mbarrier.arrive",
+    f"{_GROUP}, slot: index -> token: {BARRIER_TOKEN}",
+    f"{_BARRIER} {_OF_GROUP} -> type($token)",
+    _AMPERE,
+)
 declare(
     "nvgpu.mbarrier.arrive.nocomplete",
     f"{_GROUP}, slot: index, count: index -> token: {BARRIER_TOKEN}",
@@ -145,7 +178,12 @@ declare(
     "$tensor box [ $box ] attrs : type($tensor) -> type($map)",
     "host",
 )
-declare("nvgpu.tma.prefetch.descriptor", f"{_MAP}, predicate: i1?", f"$map {_IF} attrs : type($map)", _HOPPER)
+declare(
+    "nvgpu.tma.prefetch.descriptor",
+    f"{_MAP}, predicate: i1?",
+    f"$map {_IF} attrs : type($map)",
+    _HOPPER,
+)
 declare("nvgpu.tma.fence.descriptor", _MAP, "$map attrs : type($map)", "device needs=90,83")
 declare(
     "nvgpu.tma.async.load",
@@ -166,7 +204,12 @@ declare(
     "$tile , $map attrs : type($tile) , type($map) -> type($result)",
     "pure device",
 )
-declare("nvgpu.warpgroup.mma.init.accumulator", f"-> result: {_ACCUMULATOR}", "attrs -> type($result)", "pure device")
+declare(
+    "nvgpu.warpgroup.mma.init.accumulator",
+    f"-> result: {_ACCUMULATOR}",
+    "attrs -> type($result)",
+    "pure device",
+)
 declare(
     "nvgpu.warpgroup.mma",
     f"a: {_DESCRIPTOR}, b: {_DESCRIPTOR}, c: {_ACCUMULATOR} -> result: {_ACCUMULATOR}",
@@ -176,7 +219,12 @@ declare(
     transposeA=kinds.UNIT,
     transposeB=kinds.UNIT,
 )
-declare("nvgpu.warpgroup.mma.store", f"matrix: {_ACCUMULATOR}, target: memref", "$matrix , $target attrs : type($matrix) to type($target)", _WGMMA)
+declare(
+    "nvgpu.warpgroup.mma.store",
+    f"matrix: {_ACCUMULATOR}, target: memref",
+    "$matrix , $target attrs : type($matrix) to type($target)",
+    _WGMMA,
+)
 declare(
     "nvgpu.ldmatrix",
     "memref: memref, indices: index* -> result: vector",
@@ -202,8 +250,19 @@ declare(
     dstElements=kinds.INDEX,
     bypassL1=kinds.UNIT,
 )
-declare("nvgpu.device_async_create_group", f"tokens: {COPY_TOKEN}* -> token: {COPY_TOKEN}", "$tokens attrs", _AMPERE)
-declare("nvgpu.device_async_wait", f"token: {COPY_TOKEN}", "$token attrs", _AMPERE, numGroups=kinds.I32.optional)
+declare(
+    "nvgpu.device_async_create_group",
+    f"tokens: {COPY_TOKEN}* -> token: {COPY_TOKEN}",
+    "$tokens attrs",
+    _AMPERE,
+)
+declare(
+    "nvgpu.device_async_wait",
+    f"token: {COPY_TOKEN}",
+    "$token attrs",
+    _AMPERE,
+    numGroups=kinds.I32.optional,
+)
 declare(
     "nvgpu.rcp",
     "source: vector -> result: like(source)",
@@ -237,16 +296,27 @@ def _upgrade_parity(op: Op, b: Builder) -> None:
 def _verify_copy(op: Op) -> None:
     tile, box = op.tile.type, op.map.type.tensor
     require(is_shared(tile), f"its tile must be in shared memory, but it is {tile}")
-    require(len(op.coordinates) == box.rank, f"a map of rank {box.rank} needs {box.rank} coordinates, but there are {len(op.coordinates)}")
+    require(
+        len(op.coordinates) == box.rank,
+        f"a map of rank {box.rank} needs {box.rank} coordinates, but there are {len(op.coordinates)}",
+    )
     same = [n for n in tile.shape if n != 1] == [n for n in box.shape if n != 1]
-    require(same and tile.element is box.element, f"its tile is {tile}, but the tensor map's box is {box}")
+    require(
+        same and tile.element is box.element,
+        f"its tile is {tile}, but the tensor map's box is {box}",
+    )
 
 
 @verifier("nvgpu.tma.create.descriptor")
 def _verify_descriptor(op: Op) -> None:
     tile = op.map.type.tensor
-    require(len(op.box) == tile.rank, f"its box has {len(op.box)} sizes, but {tile} has {tile.rank}")
-    require(op.tensor.type.element is tile.element, f"{op.tensor.type} and {tile} differ in element type")
+    require(
+        len(op.box) == tile.rank, f"its box has {len(op.box)} sizes, but {tile} has {tile.rank}"
+    )
+    require(
+        op.tensor.type.element is tile.element,
+        f"{op.tensor.type} and {tile} differ in element type",
+    )
 
 
 @verifier("nvgpu.warpgroup.generate.descriptor")
@@ -260,7 +330,11 @@ def _verify_generate(op: Op) -> None:
 def wgmma_instruction(op: Op) -> wgmma.Instruction:
     """The instruction that an nvgpu.warpgroup.mma repeats."""
     a, b, d = op.a.type.tensor.element.text, op.b.type.tensor.element.text, op.c.type.fragmented
-    require("tf32" not in (a, b), "tf32 tiles must have the type f32", "the tensor cores read an f32 as a tf32")
+    require(
+        "tf32" not in (a, b),
+        "tf32 tiles must have the type f32",
+        "the tensor cores read an f32 as a tf32",
+    )
     names = wgmma.INPUT_NAMES.get(a, a), wgmma.INPUT_NAMES.get(b, b)
     result = wgmma.ACCUMULATOR_NAMES.get(d.element.text, d.element.text)
     return wgmma.Instruction(d.shape[1], *names, result, op.transposeA, op.transposeB)
@@ -270,24 +344,38 @@ def wgmma_instruction(op: Op) -> wgmma.Instruction:
 def _verify_mma(op: Op) -> None:
     a, b, c = op.a.type.tensor, op.b.type.tensor, op.c.type.fragmented
     require(op.c.type is op.result.type, "its accumulator and its result differ in type")
-    fits = a.rank == b.rank == 2 and a.shape[1] == b.shape[0] and c.shape == (a.shape[0], b.shape[1])
+    fits = (
+        a.rank == b.rank == 2 and a.shape[1] == b.shape[0] and c.shape == (a.shape[0], b.shape[1])
+    )
     require(fits, f"A is MxK, B is KxN and the accumulator MxN, but they are {a}, {b} and {c}")
     instruction = wgmma_instruction(op)
     require(not instruction.problem(), instruction.problem())
     k = a.shape[1]
-    require(k and k % instruction.k == 0, f"K must be a multiple of {instruction.k} for {a.element}, but it is {k}")
+    require(
+        k and k % instruction.k == 0,
+        f"K must be a multiple of {instruction.k} for {a.element}, but it is {k}",
+    )
     require(0 <= op.waitGroup < 1 << 16, f"waitGroup cannot be {op.waitGroup}")
 
 
-@verifier("nvgpu.warpgroup.mma", "nvgpu.warpgroup.mma.init.accumulator", "nvgpu.warpgroup.mma.store")
+@verifier(
+    "nvgpu.warpgroup.mma", "nvgpu.warpgroup.mma.init.accumulator", "nvgpu.warpgroup.mma.store"
+)
 def _verify_accumulator(op: Op) -> None:
     matrix = (op.results or op.operands)[0].type.fragmented
     (m, n), element = matrix.shape, matrix.element.text
-    require(element in wgmma.ACCUMULATOR_NAMES, f"an accumulator holds f32, f16 or i32, not {element}")
-    require(m % wgmma.M == 0 and n % 8 == 0, f"an accumulator's rows must be a multiple of 64 and its columns of 8, but it is {matrix}")
+    require(
+        element in wgmma.ACCUMULATOR_NAMES, f"an accumulator holds f32, f16 or i32, not {element}"
+    )
+    require(
+        m % wgmma.M == 0 and n % 8 == 0,
+        f"an accumulator's rows must be a multiple of 64 and its columns of 8, but it is {matrix}",
+    )
     if not op.results:
         target = op.target.type
-        fits = target.rank == 2 and all(n in (None, m) for n, m in zip(target.shape, matrix.shape, strict=True))
+        fits = target.rank == 2 and all(
+            n in (None, m) for n, m in zip(target.shape, matrix.shape, strict=True)
+        )
         require(fits and target.element is matrix.element, f"it cannot store {matrix} in {target}")
 
 
@@ -297,18 +385,30 @@ def _verify_ldmatrix(op: Op) -> None:
     common.require_indices(op.indices, memref)
     require(is_shared(memref), f"it reads shared memory, not {memref}")
     require(op.numTiles in (1, 2, 4), f"numTiles must be 1, 2 or 4, but it is {op.numTiles}")
-    require(result.shape == (op.numTiles, 32 // result.element.bits), f"{result} is not one 32-bit register for each tile")
+    require(
+        result.shape == (op.numTiles, 32 // result.element.bits),
+        f"{result} is not one 32-bit register for each tile",
+    )
     require(not op.transpose or result.element.bits == 16, "it transposes only 16-bit elements")
 
 
 @verifier("nvgpu.mma.sync")
 def _verify_mma_sync(op: Op) -> None:
-    require(len(op.mmaShape) == 3, f"mmaShape needs 3 entries (m, n and k), but it has {len(op.mmaShape)}")
+    require(
+        len(op.mmaShape) == 3,
+        f"mmaShape needs 3 entries (m, n and k), but it has {len(op.mmaShape)}",
+    )
     m, n, k = op.mmaShape
     for name, value, count in (("A", op.a, m * k), ("B", op.b, k * n), ("C", op.c, m * n)):
-        require(value.type.count * 32 == count, f"a warp's {name} has {count} elements, which is not 32 times {value.type}")
+        require(
+            value.type.count * 32 == count,
+            f"a warp's {name} has {count} elements, which is not 32 times {value.type}",
+        )
     require(op.a.type.element is op.b.type.element, "A and B differ in element type")
-    require(op.tf32Enabled == (op.a.type.element is F32), "f32 operands, and only they, need tf32Enabled")
+    require(
+        op.tf32Enabled == (op.a.type.element is F32),
+        "f32 operands, and only they, need tf32Enabled",
+    )
 
 
 @verifier("nvgpu.device_async_copy")
@@ -320,7 +420,10 @@ def _verify_async_copy(op: Op) -> None:
     require(source.element is target.element, f"{source} and {target} differ in element type")
     require(source.strides[-1:] == target.strides[-1:] == (1,), "the innermost strides must be 1")
     size = op.dstElements * byte_size(target.element)
-    require(size in ((16,) if op.bypassL1 else (4, 8, 16)), f"it copies 4, 8 or 16 bytes (16 with bypassL1), not {size}")
+    require(
+        size in ((16,) if op.bypassL1 else (4, 8, 16)),
+        f"it copies 4, 8 or 16 bytes (16 with bypassL1), not {size}",
+    )
 
 
 @verifier("nvgpu.rcp")

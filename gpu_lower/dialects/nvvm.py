@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from gpu_lower.ir.syntax import State
 
 
-def declare(name: str, signature: str, syntax: str, traits: str = "", /, **attributes: Kind) -> None:
+def declare(
+    name: str, signature: str, syntax: str, traits: str = "", /, **attributes: Kind
+) -> None:
     declaration.declare(f"nvvm.{name}", signature, syntax, f"device {traits}", **attributes)
 
 
@@ -36,7 +38,16 @@ _HINT = "(? l2_cache_hint = $hint^ ?)"
 _AMPERE, _HOPPER, _WGMMA = "needs=80,70", "needs=90,80", "warpgroup needs=90,80 only=sm_90a"
 
 # Registers that do not change while a thread runs, and those that do.
-_VECTORS = ("tid", "ntid", "ctaid", "nctaid", "clusterid", "nclusterid", "cluster.ctaid", "cluster.nctaid")
+_VECTORS = (
+    "tid",
+    "ntid",
+    "ctaid",
+    "nctaid",
+    "clusterid",
+    "nclusterid",
+    "cluster.ctaid",
+    "cluster.nctaid",
+)
 STEADY_REGISTERS = (
     *(f"{name}.{axis}" for name in _VECTORS for axis in "xyz"),
     *(f"lanemask.{name}" for name in ("eq", "ge", "gt", "le", "lt")),
@@ -54,7 +65,9 @@ for _name in (*STEADY_REGISTERS, *CHANGING_REGISTERS):
     )
 
 
-@directive("range", *(f"nvvm.read.ptx.sreg.{name}" for name in (*STEADY_REGISTERS, *CHANGING_REGISTERS)))
+@directive(
+    "range", *(f"nvvm.read.ptx.sreg.{name}" for name in (*STEADY_REGISTERS, *CHANGING_REGISTERS))
+)
 class _Range:
     """A hint, which is dropped: a wrong one would give wrong results."""
 
@@ -92,7 +105,11 @@ declare(
     "(? -> type($result_)^ ?) attrs",
     reductionOp=Enum("nvvm.reduction<%>", "popc and or").optional,
 )
-declare("barrier.arrive", "barrier: i32?, threads: i32", "(? id = $barrier^ ?) number_of_threads = $threads attrs")
+declare(
+    "barrier.arrive",
+    "barrier: i32?, threads: i32",
+    "(? id = $barrier^ ?) number_of_threads = $threads attrs",
+)
 declare("bar.warp.sync", "mask: i32", "$mask attrs : type($mask)")
 declare("nanosleep", "duration: i32", "attrs $duration", "needs=70,63")
 declare(
@@ -102,7 +119,13 @@ declare(
     eventId=kinds.I32.optional,
     maskedEventId=kinds.Integer(I16).optional,
 )
-declare("griddepcontrol", "", "$kind attrs", _HOPPER, kind=Enum("nvvm<grid_dep_action %>", "wait launch_dependents"))
+declare(
+    "griddepcontrol",
+    "",
+    "$kind attrs",
+    _HOPPER,
+    kind=Enum("nvvm<grid_dep_action %>", "wait launch_dependents"),
+)
 declare(
     "setmaxregister",
     "",
@@ -113,12 +136,34 @@ declare(
 )
 
 declare("memory.barrier", "", "#$scope attrs", scope=_SCOPE)
-declare("fence.proxy", "", "attrs", "needs=70,75", kind=_PROXY, space=Enum("nvvm.shared_space<%>", "cta cluster").optional)
+declare(
+    "fence.proxy",
+    "",
+    "attrs",
+    "needs=70,75",
+    kind=_PROXY,
+    space=Enum("nvvm.shared_space<%>", "cta cluster").optional,
+)
 _PROXIES = {"fromProxy": _PROXY.otherwise("generic"), "toProxy": _PROXY.otherwise("tensormap")}
 _BETWEEN = "(? from_proxy = $fromProxy^ ?) (? to_proxy = $toProxy^ ?) attrs"
-declare("fence.proxy.acquire", "address: ptr, size: i32", f"$scope $address , $size {_BETWEEN} &generic", "needs=90,83", scope=_SCOPE, **_PROXIES)
+declare(
+    "fence.proxy.acquire",
+    "address: ptr, size: i32",
+    f"$scope $address , $size {_BETWEEN} &generic",
+    "needs=90,83",
+    scope=_SCOPE,
+    **_PROXIES,
+)
 declare("fence.proxy.release", "", f"$scope {_BETWEEN}", "needs=90,83", scope=_SCOPE, **_PROXIES)
-declare("fence.proxy.sync_restrict", "", "attrs", "needs=90,86", order=_ORDER, fromProxy=_PROXY.otherwise("generic"), toProxy=_PROXY.otherwise("async"))
+declare(
+    "fence.proxy.sync_restrict",
+    "",
+    "attrs",
+    "needs=90,86",
+    order=_ORDER,
+    fromProxy=_PROXY.otherwise("generic"),
+    toProxy=_PROXY.otherwise("async"),
+)
 declare("fence.sync_restrict", "", "attrs", "needs=90,86", order=_ORDER)
 
 declare("elect.sync", "mask: i32? -> result: i1", "(? $mask^ ?) attrs -> type($result)", _HOPPER)
@@ -135,7 +180,12 @@ declare(
     "$kind $mask , $condition attrs -> type($result)",
     kind=Enum("nvvm<vote_sync_kind %>", "any all ballot uni"),
 )
-declare("vote.ballot.sync", "mask: i32, condition: i1 -> result: i32", "$mask , $condition attrs : type($result)", "old")
+declare(
+    "vote.ballot.sync",
+    "mask: i32, condition: i1 -> result: i32",
+    "$mask , $condition attrs : type($result)",
+    "old",
+)
 declare(
     "match.sync",
     "mask: i32, value: i32 or i64 -> result: any",
@@ -152,20 +202,65 @@ declare(
     abs=_FALSE,
     nan=_FALSE,
 )
-declare("mapa", "address: ptr, rank: i32 -> result: ptr", "$address , $rank attrs : type($address) -> type($result)", f"pure {_HOPPER}")
+declare(
+    "mapa",
+    "address: ptr, rank: i32 -> result: ptr",
+    "$address , $rank attrs : type($address) -> type($result)",
+    f"pure {_HOPPER}",
+)
 
 _ORDERED = {"scope": _SCOPE.otherwise("cta"), "relaxed": _FALSE}
 _STATE = "(? -> type($state)^ ?)"
-declare("mbarrier.init", "address: ptr, count: i32, predicate: i1?", f"$address , $count {_IF} attrs : types", _AMPERE)
+declare(
+    "mbarrier.init",
+    "address: ptr, count: i32, predicate: i1?",
+    f"$address , $count {_IF} attrs : types",
+    _AMPERE,
+)
 declare("mbarrier.inval", "address: ptr", "$address attrs : types", _AMPERE)
 for _name in ("arrive", "arrive_drop"):
-    declare(f"mbarrier.{_name}", "address: ptr, count: i32? -> state: i64?", f"$address (? , $count^ ?) attrs : type($address) {_STATE}", _AMPERE, **_ORDERED)
-    declare(f"mbarrier.{_name}.nocomplete", "address: ptr, count: i32 -> state: i64", "$address , $count attrs : types -> type($state)", _AMPERE)
-declare("mbarrier.arrive.expect_tx", "address: ptr, count: i32, predicate: i1? -> state: i64?", f"$address , $count {_IF} attrs : types {_STATE}", _HOPPER, **_ORDERED)
-declare("mbarrier.arrive_drop.expect_tx", "address: ptr, count: i32 -> state: i64?", f"$address , $count attrs : types {_STATE}", _HOPPER, **_ORDERED)
+    declare(
+        f"mbarrier.{_name}",
+        "address: ptr, count: i32? -> state: i64?",
+        f"$address (? , $count^ ?) attrs : type($address) {_STATE}",
+        _AMPERE,
+        **_ORDERED,
+    )
+    declare(
+        f"mbarrier.{_name}.nocomplete",
+        "address: ptr, count: i32 -> state: i64",
+        "$address , $count attrs : types -> type($state)",
+        _AMPERE,
+    )
+declare(
+    "mbarrier.arrive.expect_tx",
+    "address: ptr, count: i32, predicate: i1? -> state: i64?",
+    f"$address , $count {_IF} attrs : types {_STATE}",
+    _HOPPER,
+    **_ORDERED,
+)
+declare(
+    "mbarrier.arrive_drop.expect_tx",
+    "address: ptr, count: i32 -> state: i64?",
+    f"$address , $count attrs : types {_STATE}",
+    _HOPPER,
+    **_ORDERED,
+)
 for _name in ("expect_tx", "complete_tx"):
-    declare(f"mbarrier.{_name}", "address: ptr, count: i32", "$address , $count attrs : types", _HOPPER, scope=_ORDERED["scope"])
-declare("mbarrier.test.wait", "address: ptr, state: i32 or i64 -> result: i1", "$address , $state attrs : types -> type($result)", _AMPERE, **_ORDERED)
+    declare(
+        f"mbarrier.{_name}",
+        "address: ptr, count: i32",
+        "$address , $count attrs : types",
+        _HOPPER,
+        scope=_ORDERED["scope"],
+    )
+declare(
+    "mbarrier.test.wait",
+    "address: ptr, state: i32 or i64 -> result: i1",
+    "$address , $state attrs : types -> type($result)",
+    _AMPERE,
+    **_ORDERED,
+)
 declare(
     "mbarrier.try_wait",
     "address: ptr, state: i32 or i64, ticks: i32? -> result: i1",
@@ -173,12 +268,28 @@ declare(
     _HOPPER,
     **_ORDERED,
 )
-declare("mbarrier.try_wait.parity", "address: ptr, state: i32, ticks: i32", "$address , $state , $ticks attrs : types", _HOPPER)
+declare(
+    "mbarrier.try_wait.parity",
+    "address: ptr, state: i32, ticks: i32",
+    "$address , $state , $ticks attrs : types",
+    _HOPPER,
+)
 declare("cp.async.mbarrier.arrive", "address: ptr", "$address attrs : types", _AMPERE, noinc=_FALSE)
 
 # Older releases had a second op of each of these, for pointers to shared memory.
 SHARED_TWINS = (
-    *(f"mbarrier.{name}" for name in ("init", "inval", "arrive", "arrive.nocomplete", "arrive.expect_tx", "test.wait", "try_wait.parity")),
+    *(
+        f"mbarrier.{name}"
+        for name in (
+            "init",
+            "inval",
+            "arrive",
+            "arrive.nocomplete",
+            "arrive.expect_tx",
+            "test.wait",
+            "try_wait.parity",
+        )
+    ),
     "cp.async.mbarrier.arrive",
 )
 for _name in SHARED_TWINS:
@@ -203,14 +314,24 @@ declare(
     f"$target , $source , $barrier , $size {_MULTICAST} {_HINT} {_ENDS}",
     _HOPPER,
 )
-declare("cp.async.bulk.shared.cluster.shared.cta", f"{_BULK}, barrier: !llvm.ptr<3>, size: i32", f"$target , $source , $barrier , $size {_ENDS}", _HOPPER)
+declare(
+    "cp.async.bulk.shared.cluster.shared.cta",
+    f"{_BULK}, barrier: !llvm.ptr<3>, size: i32",
+    f"$target , $source , $barrier , $size {_ENDS}",
+    _HOPPER,
+)
 declare(
     "cp.async.bulk.global.shared.cta",
     f"{_BULK}, size: i32, hint: i64?, byte_mask: i16?",
     f"$target , $source , $size {_HINT} (? byte_mask = $byte_mask^ ?) {_ENDS}",
     _HOPPER,
 )
-declare("cp.async.bulk.prefetch", "source: ptr, size: i32, hint: i64?", f"$source , $size {_HINT} attrs : type($source)", _HOPPER)
+declare(
+    "cp.async.bulk.prefetch",
+    "source: ptr, size: i32, hint: i64?",
+    f"$source , $size {_HINT} attrs : type($source)",
+    _HOPPER,
+)
 
 _BOX, _IM2COL = "box [ $coordinates ]", "(? im2col [ $offsets^ ] ?)"
 _LOAD_MODE = Enum("nvvm.tma_load_mode<%>", "tile im2col").otherwise("tile")
@@ -257,7 +378,9 @@ declare(
     uniform=UNIT,
     in_param_space=UNIT,
 )
-declare("prefetch.tensormap", "address: ptr, predicate: i1?", f"$address {_IF} attrs : types", "old")
+declare(
+    "prefetch.tensormap", "address: ptr, predicate: i1?", f"$address {_IF} attrs : types", "old"
+)
 
 _RELU = {"relu": _FALSE}
 _ROUNDED = {
@@ -266,7 +389,14 @@ _ROUNDED = {
 }
 _FP8 = kinds.Kind("f8E4M3FN or f8E5M2", lambda type: str(type) in ("f8E4M3FN", "f8E5M2"))
 _BYTES, _ADA = "i16 or vector<2xi8>", "pure needs=89,78"
-declare("convert.float.to.tf32", "a: f32 -> result: i32", "$a attrs", f"pure {_AMPERE}", **_ROUNDED, **_RELU)
+declare(
+    "convert.float.to.tf32",
+    "a: f32 -> result: i32",
+    "$a attrs",
+    f"pure {_AMPERE}",
+    **_ROUNDED,
+    **_RELU,
+)
 for _name in ("f16", "bf16"):
     declare(
         f"convert.f32x2.to.{_name}x2",
@@ -276,9 +406,31 @@ for _name in ("f16", "bf16"):
         **_ROUNDED,
         **_RELU,
     )
-declare("convert.f32x2.to.f8x2", f"a: f32, b: f32 -> result: {_BYTES}", "$a , $b attrs : type($result) _ ( $dstTy )", _ADA, dstTy=_FP8, **_ROUNDED, **_RELU)
-declare("convert.f16x2.to.f8x2", f"a: vector<2xf16> -> result: {_BYTES}", "$a attrs : type($a) -> type($result) _ ( $dstTy )", _ADA, dstTy=_FP8, **_RELU)
-declare("convert.f8x2.to.f16x2", "a: vector<2xi8> -> result: vector<2xf16>", "$a attrs : type($a) _ ( $srcType ) -> type($result)", _ADA, srcType=_FP8, **_RELU)
+declare(
+    "convert.f32x2.to.f8x2",
+    f"a: f32, b: f32 -> result: {_BYTES}",
+    "$a , $b attrs : type($result) _ ( $dstTy )",
+    _ADA,
+    dstTy=_FP8,
+    **_ROUNDED,
+    **_RELU,
+)
+declare(
+    "convert.f16x2.to.f8x2",
+    f"a: vector<2xf16> -> result: {_BYTES}",
+    "$a attrs : type($a) -> type($result) _ ( $dstTy )",
+    _ADA,
+    dstTy=_FP8,
+    **_RELU,
+)
+declare(
+    "convert.f8x2.to.f16x2",
+    "a: vector<2xi8> -> result: vector<2xf16>",
+    "$a attrs : type($a) _ ( $srcType ) -> type($result)",
+    _ADA,
+    srcType=_FP8,
+    **_RELU,
+)
 declare("rcp.approx.ftz.f", "a: f32 -> result: f32", "$a attrs : type($result)", "pure")
 declare(
     "prmt",
@@ -290,8 +442,23 @@ declare(
 _SIGN = Enum("nvvm.dot_accumulate_type<%>", "signed unsigned")
 _DOT = "$a $a_type , $b $b_type , $c attrs : type($a) , type($b)"
 _ADDEND = "b: vector<4xi8>, c: i32 -> result: i32"
-declare("dot.accumulate.4way", f"a: vector<4xi8>, {_ADDEND}", _DOT, "pure needs=61", a_type=_SIGN, b_type=_SIGN)
-declare("dot.accumulate.2way", f"a: vector<2xi16>, {_ADDEND}", _DOT, "pure needs=61", a_type=_SIGN, b_type=_SIGN, b_hi=BOOL)
+declare(
+    "dot.accumulate.4way",
+    f"a: vector<4xi8>, {_ADDEND}",
+    _DOT,
+    "pure needs=61",
+    a_type=_SIGN,
+    b_type=_SIGN,
+)
+declare(
+    "dot.accumulate.2way",
+    f"a: vector<2xi16>, {_ADDEND}",
+    _DOT,
+    "pure needs=61",
+    a_type=_SIGN,
+    b_type=_SIGN,
+    b_hi=BOOL,
+)
 declare(
     "inline_ptx",
     "inputs: any*, updated: any*, predicate: i1? -> outputs: any*",
@@ -305,8 +472,21 @@ _MATRIX: dict[str, Kind] = {
     "shape": kinds.Record("nvvm.ld_st_matrix_shape", "m n").optional,
     "eltType": Enum("nvvm.ld_st_matrix_elt_type<%>", "b16").optional,
 }
-declare("ldmatrix", "address: ptr -> result: any", "$address attrs : fntype", "needs=75,65", num=kinds.I32, **_MATRIX)
-declare("stmatrix", "address: ptr, values: i32*", "$address , $values attrs : types", "needs=90,78", **_MATRIX)
+declare(
+    "ldmatrix",
+    "address: ptr -> result: any",
+    "$address attrs : fntype",
+    "needs=75,65",
+    num=kinds.I32,
+    **_MATRIX,
+)
+declare(
+    "stmatrix",
+    "address: ptr, values: i32*",
+    "$address , $values attrs : types",
+    "needs=90,78",
+    **_MATRIX,
+)
 declare(
     "mma.sync",
     "a: any*, b: any*, c: any* -> result: struct",
@@ -389,14 +569,19 @@ class _FragmentTypes:
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         type = parser.function_type()
-        require(len(type.inputs) == 3 and len(type.results) == 1, "it takes one type for each of A, B and C")
+        require(
+            len(type.inputs) == 3 and len(type.results) == 1,
+            "it takes one type for each of A, B and C",
+        )
         for name, each in zip("abc", type.inputs, strict=True):
             state.types[name] = [each] * len(state.operands[name])
         state.types["result"] = list(type.results)
 
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
-        printer.item(f"({', '.join(group[0].type.text for group in op.groups())}) -> {op.result.type}")
+        printer.item(
+            f"({', '.join(group[0].type.text for group in op.groups())}) -> {op.result.type}"
+        )
 
 
 @upgrader("nvvm.vote.ballot.sync")
@@ -426,7 +611,9 @@ def _add_operand_types(op: Op, b: Builder) -> None:
 
 def wgmma_instruction(op: Op) -> wgmma.Instruction:
     flags = op.layoutA == "col", op.layoutB == "row", op.scaleA == "neg", op.scaleB == "neg"
-    return wgmma.Instruction(op.shape[1], op.typeA, op.typeB, op.typeD, *flags, op.satfinite == "satfinite")
+    return wgmma.Instruction(
+        op.shape[1], op.typeA, op.typeB, op.typeD, *flags, op.satfinite == "satfinite"
+    )
 
 
 def register_type(name: str) -> Any:
@@ -448,7 +635,10 @@ def _verify_wgmma(op: Op) -> None:
 @verifier("nvvm.setmaxregister")
 def _verify_registers(op: Op) -> None:
     count = op.regCount
-    require(24 <= count <= 256 and count % 8 == 0, f"the count must be a multiple of 8 from 24 to 256, but it is {count}")
+    require(
+        24 <= count <= 256 and count % 8 == 0,
+        f"the count must be a multiple of 8 from 24 to 256, but it is {count}",
+    )
 
 
 @verifier("nvvm.ldmatrix", "nvvm.stmatrix")
@@ -456,7 +646,10 @@ def _verify_matrix(op: Op) -> None:
     count = op.num if op.results else len(op.values)
     require(count in (1, 2, 4), f"it moves 1, 2 or 4 matrices, not {count}")
     require(op.shape in (None, (8, 8)), "shapes other than 8x8 need Blackwell")
-    require(not op.results or op.result.type is (StructType((I32,) * count) if count > 1 else I32), f"it gives {count} i32")
+    require(
+        not op.results or op.result.type is (StructType((I32,) * count) if count > 1 else I32),
+        f"it gives {count} i32",
+    )
 
 
 @verifier("nvvm.shfl.sync", "nvvm.match.sync", "nvvm.vote.sync")
@@ -477,20 +670,40 @@ def _verify_redux(op: Op) -> None:
 @verifier("nvvm.barrier", "nvvm.barrier.arrive")
 def _verify_barrier(op: Op) -> None:
     number, threads = (value and value.integer for value in (op.barrier, op.threads))
-    require(number is None or 0 <= number < 16, f"a barrier's number must be from 0 to 15, but it is {number}")
-    require(threads is None or (threads > 0 and threads % 32 == 0), f"its threads must be a multiple of 32, but they are {threads}")
+    require(
+        number is None or 0 <= number < 16,
+        f"a barrier's number must be from 0 to 15, but it is {number}",
+    )
+    require(
+        threads is None or (threads > 0 and threads % 32 == 0),
+        f"its threads must be a multiple of 32, but they are {threads}",
+    )
     if op.name == "nvvm.barrier":
-        require(bool(op.reductionOp) == bool(op.condition) == bool(op.results), "a reduction needs an operand and a result")
+        require(
+            bool(op.reductionOp) == bool(op.condition) == bool(op.results),
+            "a reduction needs an operand and a result",
+        )
 
 
 @verifier("nvvm.cp.async.shared.global")
 def _verify_async_copy(op: Op) -> None:
-    require(op.size in ((16,) if op.modifier == "cg" else (4, 8, 16)), f"it copies 4, 8 or 16 bytes (16 with cg), not {op.size}")
+    require(
+        op.size in ((16,) if op.modifier == "cg" else (4, 8, 16)),
+        f"it copies 4, 8 or 16 bytes (16 with cg), not {op.size}",
+    )
 
 
-@verifier(*(f"nvvm.cp.async.bulk.tensor.{name}" for name in ("shared.cluster.global", "global.shared.cta", "reduce", "prefetch")))
+@verifier(
+    *(
+        f"nvvm.cp.async.bulk.tensor.{name}"
+        for name in ("shared.cluster.global", "global.shared.cta", "reduce", "prefetch")
+    )
+)
 def _verify_rank(op: Op) -> None:
-    require(1 <= len(op.coordinates) <= 5, f"it takes from 1 to 5 coordinates, not {len(op.coordinates)}")
+    require(
+        1 <= len(op.coordinates) <= 5,
+        f"it takes from 1 to 5 coordinates, not {len(op.coordinates)}",
+    )
 
 
 @verifier("nvvm.cp.async.bulk.global.shared.cta")

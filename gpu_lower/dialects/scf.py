@@ -29,8 +29,15 @@ declare(
     _YIELDS,
     unsignedCmp=kinds.UNIT,
 )
-declare("scf.if", "condition: i1 -> results: any* | then else", "$condition &results &branches attrs", _YIELDS)
-declare("scf.while", "inits: any* -> results: any* | before after", "&loop attributes", "single_block")
+declare(
+    "scf.if",
+    "condition: i1 -> results: any* | then else",
+    "$condition &results &branches attrs",
+    _YIELDS,
+)
+declare(
+    "scf.while", "inits: any* -> results: any* | before after", "&loop attributes", "single_block"
+)
 declare(
     "scf.condition",
     "condition: i1, values: any*",
@@ -62,7 +69,12 @@ declare(
     "(? ( $values^ : type($values) ) ?) &regions attrs",
     "terminator recursive single_block in=scf.parallel",
 )
-declare("scf.reduce.return", "value: any", "$value attrs : type($value)", "terminator pure in=scf.reduce")
+declare(
+    "scf.reduce.return",
+    "value: any",
+    "$value attrs : type($value)",
+    "terminator pure in=scf.reduce",
+)
 declare(
     "scf.forall",
     "lower: index*, upper: index*, step: index*, outputs: tensor* -> results: any* | body",
@@ -206,7 +218,9 @@ class _Forall:
         state.regions.append(parser.region([(name, INDEX) for name in counters]))
         body = common.with_block(state.regions[0]).blocks[0]
         if body.last is None or not body.last.has("terminator"):
-            Builder(body, parser.location()).op("scf.forall.in_parallel", regions=[Region([Block()])])
+            Builder(body, parser.location()).op(
+                "scf.forall.in_parallel", regions=[Region([Block()])]
+            )
 
     @classmethod
     def print(cls, printer: Printer, op: Op) -> None:
@@ -221,7 +235,10 @@ class _Forall:
 def _verify_for(op: Op) -> None:
     common.verify_loop(op, [op.lower.type])
     step = op.step.integer
-    require(step is None or step > 0 or (step and op.unsignedCmp), f"its step must be positive, but it is {step}")
+    require(
+        step is None or step > 0 or (step and op.unsignedCmp),
+        f"its step must be positive, but it is {step}",
+    )
 
 
 @verifier("scf.while")
@@ -229,7 +246,9 @@ def _verify_while(op: Op) -> None:
     require(all(region.blocks for region in op.regions), "it needs two blocks")
     before, after = (region.blocks[0] for region in op.regions)
     endings = before.terminator.name, after.terminator.name
-    require(endings == ("scf.condition", "scf.yield"), "its blocks end in scf.condition and scf.yield")
+    require(
+        endings == ("scf.condition", "scf.yield"), "its blocks end in scf.condition and scf.yield"
+    )
     for values in (before.arguments, after.terminator.operands):
         require_types(values, types_of(op.operands), "the values that enter the condition")
     for values in (after.arguments, before.terminator.values):
@@ -238,7 +257,9 @@ def _verify_while(op: Op) -> None:
 
 @verifier("scf.index_switch")
 def _verify_switch(op: Op) -> None:
-    require(len(set(op.cases)) == len(op.cases) == len(op.regions) - 1, "each case needs its own value")
+    require(
+        len(set(op.cases)) == len(op.cases) == len(op.regions) - 1, "each case needs its own value"
+    )
 
 
 @verifier("scf.parallel")

@@ -5,8 +5,15 @@ from __future__ import annotations
 from gpu_lower.ir.core import Op
 from gpu_lower.ir.declaration import declare, require, verifier
 
-declare("tensor.empty", "sizes: index* -> result: tensor", "( $sizes ) attrs : type($result)", "pure")
-declare("tensor.dim", "source: tensor, index: index -> result: index", "attrs $source , $index : type($source)", "pure")
+declare(
+    "tensor.empty", "sizes: index* -> result: tensor", "( $sizes ) attrs : type($result)", "pure"
+)
+declare(
+    "tensor.dim",
+    "source: tensor, index: index -> result: index",
+    "attrs $source , $index : type($source)",
+    "pure",
+)
 
 
 @verifier("tensor.empty")

@@ -50,19 +50,27 @@ def _scanned(type: Type, attrs: dict[str, Any]) -> Type:
 
 DERIVATIONS["shuffled"] = _shuffled
 DERIVATIONS["scanned"] = _scanned
-DERIVATIONS["doubled"] = lambda t, _: VectorType((*t.shape[:-1], 2 * (t.shape or (1,))[-1]), t.element)
+DERIVATIONS["doubled"] = lambda t, _: VectorType(
+    (*t.shape[:-1], 2 * (t.shape or (1,))[-1]), t.element
+)
 DERIVATIONS["halved"] = lambda t, _: VectorType((*t.shape[:-1], t.shape[-1] // 2), t.element)
 
 _CHANGE = "attrs : type($source) to type($result)"
 _PLACE, _AT = "base: memref, indices: index*", "$base [ $indices ]"
-_LISTS = {name: kinds.I64_LIST for name in ("offsets", "strides")}
+_LISTS = dict.fromkeys(("offsets", "strides"), kinds.I64_LIST)
 _TRANSFER = {"permutation_map": kinds.MAP, "in_bounds": kinds.Integers(I1, dense=False)}
 
 for _name in ("bitcast", "shape_cast"):
     declare(f"vector.{_name}", "source: vector -> result: vector", f"$source {_CHANGE}", "pure")
 declare("vector.broadcast", "source: numbers -> result: vector", f"$source {_CHANGE}", "pure")
 declare("vector.type_cast", "source: memref -> result: memref", f"$source {_CHANGE}", "pure")
-declare("vector.transpose", "source: vector -> result: vector", f"$source , $permutation {_CHANGE}", "pure", permutation=kinds.I64_ARRAY)
+declare(
+    "vector.transpose",
+    "source: vector -> result: vector",
+    f"$source , $permutation {_CHANGE}",
+    "pure",
+    permutation=kinds.I64_ARRAY,
+)
 declare(
     "vector.extract",
     "source: vector, position: index* -> result: numbers",
@@ -77,7 +85,14 @@ declare(
     "pure",
     static_position=kinds.I64_ARRAY,
 )
-declare("vector.extract_strided_slice", "source: vector -> result: vector", f"$source {_CHANGE}", "pure", sizes=kinds.I64_LIST, **_LISTS)
+declare(
+    "vector.extract_strided_slice",
+    "source: vector -> result: vector",
+    f"$source {_CHANGE}",
+    "pure",
+    sizes=kinds.I64_LIST,
+    **_LISTS,
+)
 declare(
     "vector.insert_strided_slice",
     "value: vector, source: vector -> result: like(source)",
@@ -85,20 +100,54 @@ declare(
     "pure",
     **_LISTS,
 )
-declare("vector.shuffle", "a: vector, b: vector -> result: shuffled(a)", "$a , $b $mask attrs : types", "pure", mask=kinds.I64_ARRAY)
-declare("vector.interleave", "a: vector, b: like(a) -> result: doubled(a)", "$a , $b attrs : type($a) -> type($result)", "pure")
+declare(
+    "vector.shuffle",
+    "a: vector, b: vector -> result: shuffled(a)",
+    "$a , $b $mask attrs : types",
+    "pure",
+    mask=kinds.I64_ARRAY,
+)
+declare(
+    "vector.interleave",
+    "a: vector, b: like(a) -> result: doubled(a)",
+    "$a , $b attrs : type($a) -> type($result)",
+    "pure",
+)
 declare(
     "vector.deinterleave",
     "source: vector -> even: halved(source), odd: halved(source)",
     "$source attrs : type($source) -> type($even)",
     "pure",
 )
-declare("vector.from_elements", "elements: element(result)* -> result: vector", "$elements attrs : type($result)", "pure")
-declare("vector.to_elements", "source: vector -> elements: element(source)*", "$source attrs : &type", "pure")
+declare(
+    "vector.from_elements",
+    "elements: element(result)* -> result: vector",
+    "$elements attrs : type($result)",
+    "pure",
+)
+declare(
+    "vector.to_elements",
+    "source: vector -> elements: element(source)*",
+    "$source attrs : &type",
+    "pure",
+)
 declare("vector.step", "-> result: vector", "attrs : type($result)", "pure")
-declare("vector.constant_mask", "-> result: mask", "$mask_dim_sizes attrs : type($result)", "pure", mask_dim_sizes=kinds.I64_ARRAY)
-declare("vector.create_mask", "sizes: index* -> result: mask", "$sizes attrs : type($result)", "pure")
-declare("vector.fma", "a: floats, b: like(a), c: like(a) -> result: like(a)", "$a , $b , $c attrs : type($a)", "pure")
+declare(
+    "vector.constant_mask",
+    "-> result: mask",
+    "$mask_dim_sizes attrs : type($result)",
+    "pure",
+    mask_dim_sizes=kinds.I64_ARRAY,
+)
+declare(
+    "vector.create_mask", "sizes: index* -> result: mask", "$sizes attrs : type($result)", "pure"
+)
+declare(
+    "vector.fma",
+    "a: floats, b: like(a), c: like(a) -> result: like(a)",
+    "$a , $b , $c attrs : type($a)",
+    "pure",
+)
 declare(
     "vector.reduction",
     "source: vector, acc: element(source)? -> result: element(source)",
@@ -140,16 +189,35 @@ declare(
     "pure",
     kind=KIND.otherwise("add"),
 )
-declare("vector.load", f"{_PLACE} -> result: vector", f"{_AT} attrs : type($base) , type($result)", "reads", **ACCESS_HINTS)
-declare("vector.store", f"value: vector, {_PLACE}", f"$value , {_AT} attrs : type($base) , type($value)", **ACCESS_HINTS)
+declare(
+    "vector.load",
+    f"{_PLACE} -> result: vector",
+    f"{_AT} attrs : type($base) , type($result)",
+    "reads",
+    **ACCESS_HINTS,
+)
+declare(
+    "vector.store",
+    f"value: vector, {_PLACE}",
+    f"$value , {_AT} attrs : type($base) , type($value)",
+    **ACCESS_HINTS,
+)
 for _load, _store, _extra, _shown, _typed in (
     ("maskedload", "maskedstore", "", "", ""),
     ("expandload", "compressstore", "", "", ""),
     ("gather", "scatter", ", steps: ints", "_ [ $steps ]", ", type($steps)"),
 ):
     _operands = f"{_PLACE}{_extra}, mask: bool(value), value: vector"
-    _syntax = f"{_AT} {_shown} , $mask , $value attrs : type($base) {_typed} , type($mask) , type($value)"
-    declare(f"vector.{_load}", f"{_operands} -> result: like(value)", f"{_syntax} into type($result)", "reads", alignment=ALIGNMENT)
+    _syntax = (
+        f"{_AT} {_shown} , $mask , $value attrs : type($base) {_typed} , type($mask) , type($value)"
+    )
+    declare(
+        f"vector.{_load}",
+        f"{_operands} -> result: like(value)",
+        f"{_syntax} into type($result)",
+        "reads",
+        alignment=ALIGNMENT,
+    )
     declare(f"vector.{_store}", _operands, _syntax, alignment=ALIGNMENT)
 declare(
     "vector.transfer_read",
@@ -175,12 +243,19 @@ declare(
     "vector.print",
     "source: numbers?",
     "(? $source^ : type($source) ?) (? str $stringLiteral^ ?) (? punctuation $punctuation^ ?) attrs",
-    punctuation=kinds.Enum("vector.punctuation<%>", "no_punctuation newline comma open close").otherwise("newline"),
+    punctuation=kinds.Enum(
+        "vector.punctuation<%>", "no_punctuation newline comma open close"
+    ).otherwise("newline"),
     stringLiteral=kinds.STRING.optional,
 )
 
 # Ops of older releases. Reading one gives its successor.
-declare("vector.splat", "source: element(result) -> result: vector", "$source attrs : type($result)", "pure old=vector.broadcast")
+declare(
+    "vector.splat",
+    "source: element(result) -> result: vector",
+    "$source attrs : type($result)",
+    "pure old=vector.broadcast",
+)
 declare(
     "vector.extractelement",
     "source: vector, position: int? -> result: element(source)",
@@ -271,7 +346,9 @@ class _Trait:
     def print(printer: Printer, op: Op) -> None:
         maps = ", ".join(map(str, op.indexing_maps))
         iterators = ", ".join(f'"{each}"' for each in op.iterator_types)
-        printer.item(f"{{indexing_maps = [{maps}], iterator_types = [{iterators}], kind = {KIND.wrap(op.kind)}}}")
+        printer.item(
+            f"{{indexing_maps = [{maps}], iterator_types = [{iterators}], kind = {KIND.wrap(op.kind)}}}"
+        )
 
 
 def mask_axes(permutation: AffineMap) -> list[int]:
@@ -288,9 +365,18 @@ def _mask_type(vector: Type, permutation: AffineMap) -> Type:
 class _TransferDefaults(_Unprinted):
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
-        base, vector = state.types["base"][0], (state.types.get("result") or state.types["value"])[0]
-        require(isinstance(base, MemRefType) and isinstance(vector, VectorType), "it moves a vector to or from a memref")
-        require("permutation_map" in state.attrs or vector.rank <= base.rank, "it needs a permutation_map")
+        base, vector = (
+            state.types["base"][0],
+            (state.types.get("result") or state.types["value"])[0],
+        )
+        require(
+            isinstance(base, MemRefType) and isinstance(vector, VectorType),
+            "it moves a vector to or from a memref",
+        )
+        require(
+            "permutation_map" in state.attrs or vector.rank <= base.rank,
+            "it needs a permutation_map",
+        )
         minor = projection(base.rank, range(base.rank - vector.rank, base.rank))
         permutation = state.attrs.setdefault("permutation_map", minor)
         require(len(permutation.results) == vector.rank, "its map needs a result for each axis")
@@ -306,7 +392,9 @@ class _Masked:
         state.regions.append(common.with_block(parser.region()))
         block = state.regions[0].blocks[0]
         if block.last is None or not block.last.has("terminator"):
-            Builder(block, parser.location()).op("vector.yield", block.last.results if block.last else [])
+            Builder(block, parser.location()).op(
+                "vector.yield", block.last.results if block.last else []
+            )
 
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
@@ -333,23 +421,36 @@ def _verify_position(op: Op) -> None:
     position, shape = common.mixed(op.static_position, op.position), op.source.type.shape
     require(len(position) <= len(shape), "its position has too many entries")
     for index, size in zip(position, shape, strict=False):
-        require(isinstance(index, Value) or -1 <= index < size, f"position {index} is outside {op.source.type}")
-    _require_result(op, shape[len(position) :], op.value.type if op.name == "vector.insert" else None)
+        require(
+            isinstance(index, Value) or -1 <= index < size,
+            f"position {index} is outside {op.source.type}",
+        )
+    _require_result(
+        op, shape[len(position) :], op.value.type if op.name == "vector.insert" else None
+    )
 
 
 @verifier("vector.broadcast")
 def _verify_broadcast(op: Op) -> None:
     source, result = shape_of(op.source.type), op.result.type.shape
     fits = all(a in (1, b) for a, b in zip(reversed(source), reversed(result), strict=False))
-    require(fits and len(source) <= len(result), f"{op.source.type} does not broadcast to {op.result.type}")
+    require(
+        fits and len(source) <= len(result),
+        f"{op.source.type} does not broadcast to {op.result.type}",
+    )
     _require_result(op, result)
 
 
 @verifier("vector.shape_cast", "vector.bitcast")
 def _verify_cast(op: Op) -> None:
     a, b = op.source.type, op.result.type
-    same = a.element is b.element if op.name == "vector.shape_cast" else a.shape[:-1] == b.shape[:-1]
-    require(same and a.count * a.element.bits == b.count * b.element.bits, f"it cannot turn {a} into {b}")
+    same = (
+        a.element is b.element if op.name == "vector.shape_cast" else a.shape[:-1] == b.shape[:-1]
+    )
+    require(
+        same and a.count * a.element.bits == b.count * b.element.bits,
+        f"it cannot turn {a} into {b}",
+    )
 
 
 @verifier("vector.transpose")
@@ -368,9 +469,15 @@ def _verify_slice(op: Op) -> None:
         sizes = (1,) * (len(whole) - op.value.type.rank) + op.value.type.shape
         require(len(sizes) == len(whole), "its ranks do not match")
         _require_result(op, op.value.type.shape, op.value.type)
-    require(len(op.offsets) == len(sizes) <= len(whole) and set(op.strides) <= {1}, "it needs an offset for each axis, and strides of 1")
+    require(
+        len(op.offsets) == len(sizes) <= len(whole) and set(op.strides) <= {1},
+        "it needs an offset for each axis, and strides of 1",
+    )
     spans = zip(op.offsets, sizes, whole, strict=False)
-    require(all(0 <= start <= size - length for start, length, size in spans), "its slice is out of bounds")
+    require(
+        all(0 <= start <= size - length for start, length, size in spans),
+        "its slice is out of bounds",
+    )
 
 
 @verifier("vector.shuffle")
@@ -393,7 +500,13 @@ def _verify_mask(op: Op) -> None:
     require(len(sizes) == max(op.result.type.rank, 1), "it needs a size for each axis")
 
 
-@verifier("vector.reduction", "vector.multi_reduction", "vector.scan", "vector.contract", "vector.outerproduct")
+@verifier(
+    "vector.reduction",
+    "vector.multi_reduction",
+    "vector.scan",
+    "vector.contract",
+    "vector.outerproduct",
+)
 def _verify_kind(op: Op) -> None:
     combiner(op.kind, op.result.type)
 
@@ -414,7 +527,9 @@ def contraction_sizes(op: Op) -> list[int]:
         require(len(indexing.results) == len(shape), f"a map does not match {value.type}")
         for position, size in zip(indexing.positions(), shape, strict=True):
             require(sizes.setdefault(position, size) == size, "its operands disagree on a size")
-    require(set(sizes) == set(range(len(op.iterator_types))), "its maps must use just its iterators")
+    require(
+        set(sizes) == set(range(len(op.iterator_types))), "its maps must use just its iterators"
+    )
     return [sizes[position] for position in range(len(sizes))]
 
 
@@ -436,18 +551,32 @@ def moved_type(op: Op) -> Type:
 def _verify_access(op: Op) -> None:
     base, vector = op.base.type, moved_type(op)
     common.require_indices(op.indices, base)
-    require(base.element in (vector, vector.element), f"{base} does not hold the elements of {vector}")
+    require(
+        base.element in (vector, vector.element), f"{base} does not hold the elements of {vector}"
+    )
     if "transfer" in op.name:
         results = op.permutation_map.results
-        require(len(results) == len(op.in_bounds) == vector.rank, "its map and in_bounds need an entry for each axis")
+        require(
+            len(results) == len(op.in_bounds) == vector.rank,
+            "its map and in_bounds need an entry for each axis",
+        )
         used = [each for each in op.permutation_map.positions() if each is not None]
-        fits = len(set(used)) + results.count(0) == len(results) and op.permutation_map.dimensions == base.rank
+        fits = (
+            len(set(used)) + results.count(0) == len(results)
+            and op.permutation_map.dimensions == base.rank
+        )
         require(fits, "its map must be a projected permutation of the memref's dimensions")
-        require(not op.mask or op.mask.type is _mask_type(vector, op.permutation_map), "its mask has the wrong shape")
+        require(
+            not op.mask or op.mask.type is _mask_type(vector, op.permutation_map),
+            "its mask has the wrong shape",
+        )
         return
     common.require_alignment(op)
     if base.element is not vector and vector.count > 1:
-        require(vector.rank <= base.rank or "steps" in op.info.fields, f"{vector} has more axes than {base}")
+        require(
+            vector.rank <= base.rank or "steps" in op.info.fields,
+            f"{vector} has more axes than {base}",
+        )
         if "steps" not in op.info.fields and vector.shape[-1] > 1:
             require(base.strides[-1] == 1, f"the innermost stride of {base} must be 1")
     if "steps" in op.info.fields:

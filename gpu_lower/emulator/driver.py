@@ -30,7 +30,9 @@ class _Event:
 
 
 class EmulatorDriver(Driver):
-    def __init__(self, check: bool = False, seed: int | None = None, time_limit: float | None = None) -> None:
+    def __init__(
+        self, check: bool = False, seed: int | None = None, time_limit: float | None = None
+    ) -> None:
         self.settings = Settings(check, seed, time_limit)
         self.launches = 0
         self._streams, self._numbers = Streams(), itertools.count(1)
@@ -72,7 +74,9 @@ class EmulatorDriver(Driver):
         return MEMORY.holding(address) is not None
 
     def is_host_memory(self, address: int) -> bool:
-        reader, writer = os.pipe()  # The system refuses to write from an address that is not mapped.
+        reader, writer = (
+            os.pipe()
+        )  # The system refuses to write from an address that is not mapped.
         try:
             return bool(os.write(writer, (ctypes.c_char * 1).from_address(address)))
         except OSError:
@@ -92,8 +96,18 @@ class EmulatorDriver(Driver):
     def _require_range(self, what: str, address: int, size: int) -> None:
         buffer = MEMORY.holding(address)
         overruns = buffer and buffer.block and address + size > buffer.start + buffer.size
-        if size < 0 or overruns or (size and not buffer and any(0 <= address - each.start < each.size for each in list(MEMORY.freed))):
-            raise DeviceError(f"error: out of bounds: {what} of {size} bytes; {MEMORY.describe(address, size)}")
+        if (
+            size < 0
+            or overruns
+            or (
+                size
+                and not buffer
+                and any(0 <= address - each.start < each.size for each in list(MEMORY.freed))
+            )
+        ):
+            raise DeviceError(
+                f"error: out of bounds: {what} of {size} bytes; {MEMORY.describe(address, size)}"
+            )
 
     def copy(self, destination: int, source: int, size: int, stream: int) -> None:
         for address in (destination, source):
@@ -109,7 +123,14 @@ class EmulatorDriver(Driver):
     def fill(self, address: int, value: int, width: int, count: int, stream: int) -> None:
         self._require_range("a memset", address, width * count)
         item = value.to_bytes(width, "little")
-        self._submit(stream, lambda: ctypes.memmove(address, item * count, width * count) if any(item) else ctypes.memset(address, 0, width * count))
+        self._submit(
+            stream,
+            lambda: (
+                ctypes.memmove(address, item * count, width * count)
+                if any(item)
+                else ctypes.memset(address, 0, width * count)
+            ),
+        )
 
     def _wait(self, is_done: Any) -> None:
         with self._lock:
@@ -156,7 +177,9 @@ class EmulatorDriver(Driver):
 
     def load_module(self, ptx: str | None, cubin: bytes | None) -> int:
         if ptx is None:
-            raise DeviceError("error: the emulator runs PTX, and this binary has none\n  note: lower it with cubin-format=isa")
+            raise DeviceError(
+                "error: the emulator runs PTX, and this binary has none\n  note: lower it with cubin-format=isa"
+            )
         self._modules[number := next(self._numbers)] = LoadedModule(ptx)
         return number
 
@@ -168,7 +191,10 @@ class EmulatorDriver(Driver):
         self._when_idle(loaded.unload)
 
     def get_function(self, module: int, name: str) -> int:
-        self._functions[number := next(self._numbers)] = self._modules[module], self._modules[module].entry(name)
+        self._functions[number := next(self._numbers)] = (
+            self._modules[module],
+            self._modules[module].entry(name),
+        )
         return number
 
     def parameter_sizes(self, function: int) -> Sequence[int]:
@@ -177,7 +203,9 @@ class EmulatorDriver(Driver):
     def encode_tensor_map(self, spec: TensorMapSpec) -> bytes:
         return tensor_maps.encode(spec)
 
-    def launch(self, function: int, config: LaunchConfig, parameters: Sequence[bytes], stream: int) -> None:
+    def launch(
+        self, function: int, config: LaunchConfig, parameters: Sequence[bytes], stream: int
+    ) -> None:
         module, entry = self._functions[function]
         counts = self._conflicts is not None
         kernel = module.kernel(entry.name, Options(self.settings.check or counts, counts))
@@ -185,7 +213,9 @@ class EmulatorDriver(Driver):
         launch_rules.validate(config, MAX_SHARED_BYTES)
         self.launches += 1
         if not self._streams.fault:  # As on hardware, nothing runs after a fault.
-            self._submit(stream, Run(module, kernel, config, parameters, self.settings, self._conflicts))
+            self._submit(
+                stream, Run(module, kernel, config, parameters, self.settings, self._conflicts)
+            )
 
     @contextlib.contextmanager
     def count_bank_conflicts(self) -> Iterator[dict[Any, Any]]:

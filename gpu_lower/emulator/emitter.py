@@ -17,7 +17,14 @@ from gpu_lower.emulator.machine.scheduler import FRAME_HEADER
 from gpu_lower.emulator.machine.wgmma import PENDING_AT, use_accumulator
 from gpu_lower.emulator.native.language import Record
 from gpu_lower.emulator.ptx import syntax
-from gpu_lower.emulator.ptx.syntax import Function, Immediate, Instruction, Operand, Register, Symbol
+from gpu_lower.emulator.ptx.syntax import (
+    Function,
+    Immediate,
+    Instruction,
+    Operand,
+    Register,
+    Symbol,
+)
 
 if TYPE_CHECKING:
     from gpu_lower.emulator.translator import Translator
@@ -67,8 +74,14 @@ class Emitter:
         *starts, end = convention([each.size for each in interface])
         own = (each for each in function.variables if each.space in ("local", "param"))
         self.variables, self.frame_bytes = layout.place(own, end)
-        self.variables |= {v.name: layout.Placed(v, start) for v, start in zip(interface, starts, strict=True)}
-        self.pinned = {Register(v.name, v.type): start for v, start in zip(interface, starts, strict=True) if v.space == "reg"}
+        self.variables |= {
+            v.name: layout.Placed(v, start) for v, start in zip(interface, starts, strict=True)
+        }
+        self.pinned = {
+            Register(v.name, v.type): start
+            for v, start in zip(interface, starts, strict=True)
+            if v.space == "reg"
+        }
 
     def fresh(self) -> str:
         self._count += 1
@@ -144,7 +157,11 @@ class Emitter:
         """The thread's own record of a kind."""
         if kind is state.Launch:
             return self.field(self.owner(state.Cluster), state.Cluster, "launch", "ptr")
-        return "%thread" if kind is state.Thread else self.field("%thread", state.Thread, kind.__name__.lower(), "ptr")
+        return (
+            "%thread"
+            if kind is state.Thread
+            else self.field("%thread", state.Thread, kind.__name__.lower(), "ptr")
+        )
 
     def own(self, kind: type[Record], name: str, type: str = "i64") -> str:
         return self.field(self.owner(kind), kind, name, type)
@@ -168,12 +185,20 @@ class Emitter:
     def resize(self, value: str, bits: int, to: int, signed: bool = False) -> str:
         if bits == to:
             return value
-        return self(f"{'trunc' if to < bits else 'sext' if signed else 'zext'} i{bits} {value} to i{to}")
+        return self(
+            f"{'trunc' if to < bits else 'sext' if signed else 'zext'} i{bits} {value} to i{to}"
+        )
 
     def pin(self, register: Register) -> int:
         """Keep a register in the frame, and give its offset."""
         if register not in self.pinned:
-            size = SLOT if self.unit.check or register.type == "b128" else 4 if bits_of(register.type) <= 32 else 8
+            size = (
+                SLOT
+                if self.unit.check or register.type == "b128"
+                else 4
+                if bits_of(register.type) <= 32
+                else 8
+            )
             self.pinned[register] = layout.align(self.frame_bytes, size)
             self.frame_bytes = self.pinned[register] + size
         return self.pinned[register]
@@ -184,7 +209,10 @@ class Emitter:
 
     def _register(self, register: Register) -> str:
         if register in self.accumulators:
-            self.call(use_accumulator, self.resize(self(f"load i32, ptr {self.pending(register)}"), 32, 64))
+            self.call(
+                use_accumulator,
+                self.resize(self(f"load i32, ptr {self.pending(register)}"), 32, 64),
+            )
         self.block.reads |= 1 << self.numbers[register] & ~self.block.writes
         name = f"%{self.fresh()}"
         self.lines.append((register, f"{name} = load i{bits_of(register.type)}, ptr "))
@@ -195,20 +223,28 @@ class Emitter:
         unit, kernel = self.unit, self.unit.kernel
         name = symbol.name
         if name in self.variables:
-            depth = self(f"sub i64 {self('ptrtoint ptr %frame to i64')}, {self.own(state.Thread, 'stack')}")
-            return self(f"add i64 {depth}, {state.LOCAL_START + self.variables[name].start + symbol.offset}"), state.PRIVATE
+            depth = self(
+                f"sub i64 {self('ptrtoint ptr %frame to i64')}, {self.own(state.Thread, 'stack')}"
+            )
+            return self(
+                f"add i64 {depth}, {state.LOCAL_START + self.variables[name].start + symbol.offset}"
+            ), state.PRIVATE
         if self.function.is_entry and name in kernel.parameters:
             return str(kernel.parameters[name].start + symbol.offset), state.PRIVATE
         if any(each.name == name for each in self.function.variables):
             name = f"{self.function.name}.{name}"
         if name in kernel.shared:
-            return self(f"add i64 %shared.base, {kernel.shared[name].start + symbol.offset}"), state.SHARED
+            return self(
+                f"add i64 %shared.base, {kernel.shared[name].start + symbol.offset}"
+            ), state.SHARED
         if name in unit.layout.constants:
             return str(unit.layout.constants[name].start + symbol.offset), state.PRIVATE
         if name in unit.layout.functions:
             return str(unit.layout.functions[name]), state.GLOBAL
         index = [each.name for each in unit.layout.globals].index(name)
-        address = self(f"load i64, ptr {self.at(self.own(state.Launch, 'symbols', 'ptr'), 8 * index)}")
+        address = self(
+            f"load i64, ptr {self.at(self.own(state.Launch, 'symbols', 'ptr'), 8 * index)}"
+        )
         return self(f"add i64 {address}, {symbol.offset}"), state.GLOBAL
 
     def read(self, operand: Operand, type: str) -> str:
@@ -251,11 +287,16 @@ class Emitter:
         total = width * len(parts)
         packed = self.resize(parts[0], width, total)
         for index, part in enumerate(parts[1:], 1):
-            packed = self(f"or i{total} {packed}, {self(f'shl i{total} {self.resize(part, width, total)}, {index * width}')}")
+            packed = self(
+                f"or i{total} {packed}, {self(f'shl i{total} {self.resize(part, width, total)}, {index * width}')}"
+            )
         return packed
 
     def unpack(self, value: str, bits: int, width: int) -> list[str]:
-        return [self.resize(self(f"lshr i{bits} {value}, {at}") if at else value, bits, width) for at in range(0, bits, width)]
+        return [
+            self.resize(self(f"lshr i{bits} {value}, {at}") if at else value, bits, width)
+            for at in range(0, bits, width)
+        ]
 
     def address(self, operand: Operand, space: int) -> str:
         """`[base + offset]` as an i64."""
@@ -268,7 +309,9 @@ class Emitter:
             return self.to_generic(value, home) if space == state.GENERIC else value
         bits = bits_of(operand.base.type)
         value = self.read(operand.base, f"b{bits}")
-        return self.resize(self(f"add i{bits} {value}, {operand.offset}") if operand.offset else value, bits, 64)
+        return self.resize(
+            self(f"add i{bits} {value}, {operand.offset}") if operand.offset else value, bits, 64
+        )
 
     def to_generic(self, address: str, space: int) -> str:
         if space == state.GLOBAL:
@@ -277,7 +320,11 @@ class Emitter:
         return self(f"or i64 {self(f'and i64 {address}, 4294967295')}, {window}")
 
     def guarded(self, instruction: Instruction) -> contextlib.AbstractContextManager[None]:
-        return self.when(self.read(instruction.guard, "pred")) if instruction.guard else contextlib.nullcontext()
+        return (
+            self.when(self.read(instruction.guard, "pred"))
+            if instruction.guard
+            else contextlib.nullcontext()
+        )
 
     def _pin_live_registers(self) -> None:
         changed = True
@@ -311,24 +358,42 @@ class Emitter:
             self.do(f"%{name} = load {type}, ptr {self.at(self.owner(kind), kind.offset(field))}")
         for register, number in self.numbers.items():
             if register not in self.pinned:
-                self.do(f"%r{number} = alloca i{bits_of(register.type)}\nstore i{bits_of(register.type)} 0, ptr %r{number}")
+                self.do(
+                    f"%r{number} = alloca i{bits_of(register.type)}\nstore i{bits_of(register.type)} 0, ptr %r{number}"
+                )
         cases = " ".join(f"i64 {index}, label %{label}" for index, label in enumerate(self.resumes))
         self.do(f"switch i64 {self('load i64, ptr %frame')}, label %start [{cases}]\nstart:")
         for line in body:
             if isinstance(line, tuple):
                 register, text = line
-                line = text + (self.at("%frame", self.pinned[register]) if register in self.pinned else f"%r{self.numbers[register]}")
+                line = text + (
+                    self.at("%frame", self.pinned[register])
+                    if register in self.pinned
+                    else f"%r{self.numbers[register]}"
+                )
             self.do(line)
-        return "\n".join([f"define void {symbol}(ptr %thread) {{", *map(str, self.lines), "ret void", "}"])
+        return "\n".join(
+            [f"define void {symbol}(ptr %thread) {{", *map(str, self.lines), "ret void", "}"]
+        )
 
 
 def _immediate(operand: Immediate, type: str) -> int:
     bits, value = bits_of(type), operand.value
     if type == "pred":
         return int(value != 0)
-    if type in ("f16", "f32", "f64") and operand.kind != type and (operand.kind != "int" or bits > 16):
+    if (
+        type in ("f16", "f32", "f64")
+        and operand.kind != type
+        and (operand.kind != "int" or bits > 16)
+    ):
         codes = {"f16": ("e", "H"), "f32": ("f", "I"), "f64": ("d", "Q")}
-        number = value if operand.kind == "int" else struct.unpack(codes[operand.kind][0], struct.pack(codes[operand.kind][1], value))[0]
+        number = (
+            value
+            if operand.kind == "int"
+            else struct.unpack(codes[operand.kind][0], struct.pack(codes[operand.kind][1], value))[
+                0
+            ]
+        )
         try:
             value = struct.unpack(codes[type][1], struct.pack(codes[type][0], number))[0]
         except OverflowError:

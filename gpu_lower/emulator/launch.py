@@ -22,7 +22,11 @@ from gpu_lower.emulator.translator import Translation
 from gpu_lower.errors import DeviceError
 from gpu_lower.runtime.driver import LaunchConfig
 
-_THREADS_PER_MULTIPROCESSOR, _BLOCKS_PER_MULTIPROCESSOR, _SHARED_PER_MULTIPROCESSOR = 2048, 32, 228 << 10
+_THREADS_PER_MULTIPROCESSOR, _BLOCKS_PER_MULTIPROCESSOR, _SHARED_PER_MULTIPROCESSOR = (
+    2048,
+    32,
+    228 << 10,
+)
 _PROGRESS_SECONDS = 2.0
 _MAX_ASSERTIONS = 64
 
@@ -47,7 +51,12 @@ class Run:
         self, module: LoadedModule, kernel: Translation, config: LaunchConfig, parameters: Sequence[bytes], settings: Settings,
         conflicts: dict[reports.Place, Conflicts] | None,
     ) -> None:  # fmt: skip
-        self.module, self.kernel, self.settings, self.conflicts = module, kernel, settings, conflicts
+        self.module, self.kernel, self.settings, self.conflicts = (
+            module,
+            kernel,
+            settings,
+            conflicts,
+        )
         self._held: list[Any] = []
         self._clusters: list[Cluster] = []
         self._notes: list[str] = []
@@ -56,8 +65,12 @@ class Run:
         self._buffers: list[memory.Buffer] = []
         self.is_checked = settings.check or conflicts is not None
         launch = self.record = Launch(self._zeros(Launch.SIZE))
-        for level, sizes in zip(("grid", "block", "cluster"), config, strict=False):
-            for axis, size in zip("xyz", sizes, strict=True):  # type: ignore[arg-type]
+        for level, sizes in (
+            ("grid", config.grid),
+            ("block", config.block),
+            ("cluster", config.cluster),
+        ):
+            for axis, size in zip("xyz", sizes, strict=True):
                 setattr(launch, f"{level}_{axis}", size)
         launch.threads, launch.blocks = math.prod(config.block), math.prod(config.cluster)
         launch.clusters = math.prod(config.grid) // launch.blocks
@@ -65,15 +78,30 @@ class Run:
         launch.may_spin, launch.uses_proxy = kernel.may_spin, kernel.uses_proxy
         launch.seed = 0 if settings.seed is None else 2 * (settings.seed % (1 << 61)) + 1
         layout = kernel.layout
-        launch.parameters, launch.parameter_bytes = self._zeros(layout.parameter_bytes), layout.parameter_bytes
+        launch.parameters, launch.parameter_bytes = (
+            self._zeros(layout.parameter_bytes),
+            layout.parameter_bytes,
+        )
         for placed, data in zip(layout.parameters.values(), parameters, strict=True):
-            ctypes.memmove(launch.parameters + placed.start - state.PARAMETER_START, data, min(len(data), placed.variable.size))
-        launch.constants, launch.constant_bytes = ctypes.addressof(module.constants), len(module.constants)
+            ctypes.memmove(
+                launch.parameters + placed.start - state.PARAMETER_START,
+                data,
+                min(len(data), placed.variable.size),
+            )
+        launch.constants, launch.constant_bytes = (
+            ctypes.addressof(module.constants),
+            len(module.constants),
+        )
         launch.symbols = Words(ctypes.addressof(module.symbols))
-        launch.dynamic_bytes, launch.shared_end = config.shared_bytes, layout.dynamic_start + config.shared_bytes
+        launch.dynamic_bytes, launch.shared_end = (
+            config.shared_bytes,
+            layout.dynamic_start + config.shared_bytes,
+        )
         if self.is_checked:
             launch.shared_owned = Bytes(self._zeros(launch.shared_end))
-            for start, size in [(p.start, p.variable.size) for p in layout.shared.values()] + [(layout.dynamic_start, config.shared_bytes)]:
+            for start, size in [(p.start, p.variable.size) for p in layout.shared.values()] + [
+                (layout.dynamic_start, config.shared_bytes)
+            ]:
                 ctypes.memset(launch.shared_owned.address + start, 1, size)
             launch.published = I32s(self._zeros(4 * launch.clusters * kernel.may_spin))
         if conflicts is not None:
@@ -92,7 +120,9 @@ class Run:
             return
         if self.is_checked:
             earlier = {each: launch.shadows[index] for index, each in enumerate(self._buffers)}
-            self._shadows = (ctypes.c_int64 * len(buffers))(*(earlier.pop(each, 0) for each in buffers))
+            self._shadows = (ctypes.c_int64 * len(buffers))(
+                *(earlier.pop(each, 0) for each in buffers)
+            )
             launch.shadows = Words(ctypes.addressof(self._shadows))
             for shadow in earlier.values():
                 memory.free(shadow)
@@ -103,7 +133,9 @@ class Run:
 
     def _serve(self, address: int) -> None:
         try:
-            if note := system_calls.serve(self.kernel.machine, state.Thread(address), self._see_memory):
+            if note := system_calls.serve(
+                self.kernel.machine, state.Thread(address), self._see_memory
+            ):
                 self._notes.append(note)
         except BaseException as error:
             self._error, self.record.stop = error, 1
@@ -111,13 +143,19 @@ class Run:
     def _add_cluster(self) -> Cluster:
         cluster = Cluster(self.kernel.machine.create_cluster(self.record.address))
         if not cluster:
-            raise DeviceError(f"error: the emulator is out of memory for the kernel '{self.kernel.entry.name}'")
+            raise DeviceError(
+                f"error: the emulator is out of memory for the kernel '{self.kernel.entry.name}'"
+            )
         self._clusters.append(cluster)
         return cluster
 
     def _resident_limit(self) -> int:
         launch = self.record
-        each = min(_BLOCKS_PER_MULTIPROCESSOR, _THREADS_PER_MULTIPROCESSOR // launch.threads, _SHARED_PER_MULTIPROCESSOR // launch.shared_end)
+        each = min(
+            _BLOCKS_PER_MULTIPROCESSOR,
+            _THREADS_PER_MULTIPROCESSOR // launch.threads,
+            _SHARED_PER_MULTIPROCESSOR // launch.shared_end,
+        )
         return max(each, 1) * MULTIPROCESSORS // launch.blocks
 
     def _in_turn(self, statuses: dict[int, int]) -> None:
@@ -129,14 +167,22 @@ class Run:
             statuses[cluster.address] = status = self.kernel.machine.run(cluster.address)
             if status not in (state.FINISHED, state.STALLED):
                 return
-            if cluster is self._clusters[-1] and launch.next_cluster < launch.clusters and len(self._clusters) < self._resident_limit():
+            if (
+                cluster is self._clusters[-1]
+                and launch.next_cluster < launch.clusters
+                and len(self._clusters) < self._resident_limit()
+            ):
                 self._add_cluster()
 
     def _in_parallel(self, cluster: Cluster, statuses: dict[int, int]) -> None:
         statuses[cluster.address] = self.kernel.machine.run(cluster.address)
-        self.record.next_cluster = self.record.clusters  # Earlier clusters finish, so the first fault wins.
+        self.record.next_cluster = (
+            self.record.clusters
+        )  # Earlier clusters finish, so the first fault wins.
 
-    def _work(self, statuses: dict[int, int], cluster: Cluster | None, done: threading.Event) -> None:
+    def _work(
+        self, statuses: dict[int, int], cluster: Cluster | None, done: threading.Event
+    ) -> None:
         try:
             self._in_parallel(cluster, statuses) if cluster else self._in_turn(statuses)
         except BaseException as error:
@@ -146,7 +192,12 @@ class Run:
 
     def _supervise(self, events: list[threading.Event]) -> str:
         """Wait for the workers. Gives the reason, if they had to be stopped."""
-        start, limit, reason, shown = time.monotonic() - self._seconds, self.settings.time_limit, "", False
+        start, limit, reason, shown = (
+            time.monotonic() - self._seconds,
+            self.settings.time_limit,
+            "",
+            False,
+        )
         for event in events:
             while True:
                 try:
@@ -158,7 +209,12 @@ class Run:
                         reason, self.record.stop = reason or "time", 1
                     if self._seconds > _PROGRESS_SECONDS and sys.stderr.isatty():
                         started, shown = min(self.record.next_cluster, self.record.clusters), True
-                        print(f"\r{self.kernel.entry.name}: cluster {started} of {self.record.clusters}, {self._seconds:.0f} s", end="", file=sys.stderr, flush=True)
+                        print(
+                            f"\r{self.kernel.entry.name}: cluster {started} of {self.record.clusters}, {self._seconds:.0f} s",
+                            end="",
+                            file=sys.stderr,
+                            flush=True,
+                        )
                 except KeyboardInterrupt:
                     reason, self.record.stop = "interrupt", 1
         if shown:
@@ -169,11 +225,17 @@ class Run:
         """Run until the launch ends, or until it only waits for others. Says whether it ended."""
         self._see_memory()
         statuses: dict[int, int] = {}
-        workers = min(_cores(), self.record.clusters) if self.kernel.is_independent and not self.is_checked else 1
+        workers = (
+            min(_cores(), self.record.clusters)
+            if self.kernel.is_independent and not self.is_checked
+            else 1
+        )
         clusters = [self._add_cluster() for _ in range(workers)] if workers > 1 else [None]
         events = [threading.Event() for _ in clusters]
         for cluster, event in zip(clusters, events, strict=True):
-            threading.Thread(target=self._work, args=(statuses, cluster, event), daemon=True).start()
+            threading.Thread(
+                target=self._work, args=(statuses, cluster, event), daemon=True
+            ).start()
         reason = self._supervise(events)
         if self._error:
             raise self._error
@@ -184,7 +246,11 @@ class Run:
 
     def interrupted(self) -> KeyboardInterrupt:
         cluster = next((each for each in self._clusters if each.live), None)
-        return KeyboardInterrupt(self.reporter.hang(cluster, "interrupted")) if cluster else KeyboardInterrupt()
+        return (
+            KeyboardInterrupt(self.reporter.hang(cluster, "interrupted"))
+            if cluster
+            else KeyboardInterrupt()
+        )
 
     def _report(self, statuses: dict[int, int], reason: str) -> None:
         if reason == "interrupt":
@@ -193,17 +259,39 @@ class Run:
         for site in range(len(self.kernel.sites)) if self.conflicts is not None else ():
             if counts[2 * site] and self.conflicts is not None:
                 so_far = self.conflicts.get(reporter.place(site), Conflicts(0, 0))
-                self.conflicts[reporter.place(site)] = Conflicts(so_far.requests + counts[2 * site], so_far.conflicts + counts[2 * site + 1])
-        findings = (c.findings.nth(index) for c in self._clusters for index in range(c.finding_count * self.settings.check))
+                self.conflicts[reporter.place(site)] = Conflicts(
+                    so_far.requests + counts[2 * site], so_far.conflicts + counts[2 * site + 1]
+                )
+        findings = (
+            c.findings.nth(index)
+            for c in self._clusters
+            for index in range(c.finding_count * self.settings.check)
+        )
         texts = reports.folded(map(reporter.sighting, findings))
-        unfinished = [each for each in self._clusters if statuses.get(each.address, state.FINISHED) != state.FINISHED]
-        for cluster in sorted(unfinished, key=lambda c: (statuses[c.address] not in (state.FAULTED, state.DEADLOCKED), c.number))[:1]:
+        unfinished = [
+            each
+            for each in self._clusters
+            if statuses.get(each.address, state.FINISHED) != state.FINISHED
+        ]
+        for cluster in sorted(
+            unfinished,
+            key=lambda c: (statuses[c.address] not in (state.FAULTED, state.DEADLOCKED), c.number),
+        )[:1]:
             if statuses[cluster.address] == state.FAULTED:
-                texts.append("\n".join([*self._notes[:_MAX_ASSERTIONS], reporter.sighting(cluster.fault).text]))
+                texts.append(
+                    "\n".join(
+                        [*self._notes[:_MAX_ASSERTIONS], reporter.sighting(cluster.fault).text]
+                    )
+                )
             elif statuses[cluster.address] == state.DEADLOCKED:
                 texts.append(reporter.hang(cluster, "deadlock"))
             else:
-                texts.append(reporter.hang(cluster, f"the time limit of {self.settings.time_limit:g} s ran out, perhaps on a deadlock,"))
+                texts.append(
+                    reporter.hang(
+                        cluster,
+                        f"the time limit of {self.settings.time_limit:g} s ran out, perhaps on a deadlock,",
+                    )
+                )
         if texts:
             raise DeviceError("\n".join(texts))
 

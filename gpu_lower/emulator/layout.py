@@ -48,11 +48,19 @@ def instructions(function: Function) -> list[Instruction]:
 class ModuleLayout:
     def __init__(self, module: Module) -> None:
         variables = [*module.variables.values()]
-        variables += [v._replace(name=f"{f.name}.{v.name}") for f in module.functions.values() for v in f.variables]
+        variables += [
+            v._replace(name=f"{f.name}.{v.name}")
+            for f in module.functions.values()
+            for v in f.variables
+        ]
         self.globals = [each for each in variables if each.space == "global"]
-        self.constants, end = place((each for each in variables if each.space == "const"), CONSTANT_START)
+        self.constants, end = place(
+            (each for each in variables if each.space == "const"), CONSTANT_START
+        )
         self.constant_bytes = end - CONSTANT_START
-        self.functions = {name: FUNCTION_START + index for index, name in enumerate(module.functions)}
+        self.functions = {
+            name: FUNCTION_START + index for index, name in enumerate(module.functions)
+        }
         self.shared = {each.name: each for each in variables if each.space == "shared"}
 
 
@@ -64,18 +72,34 @@ class KernelLayout:
         self.parameter_bytes = end - PARAMETER_START
         self.functions = [entry]
         used: set[str] = set()
-        tables = [each.symbol for variable in module.variables.values() for each in variable.relocations]
+        tables = [
+            each.symbol for variable in module.variables.values() for each in variable.relocations
+        ]
         for function in self.functions:
-            operands = (leaf for each in instructions(function) for operand in each.operands for leaf in leaves(operand))
-            for name in dict.fromkeys(each.name for each in (*operands, *tables) if isinstance(each, Symbol)):
+            operands = (
+                leaf
+                for each in instructions(function)
+                for operand in each.operands
+                for leaf in leaves(operand)
+            )
+            for name in dict.fromkeys(
+                each.name for each in (*operands, *tables) if isinstance(each, Symbol)
+            ):
                 used.update((name, f"{function.name}.{name}"))
                 callee = module.functions.get(name)
-                if callee and callee.body is not None and not callee.is_entry and all(f is not callee for f in self.functions):
+                if (
+                    callee
+                    and callee.body is not None
+                    and not callee.is_entry
+                    and all(f is not callee for f in self.functions)
+                ):
                     self.functions.append(callee)
         shared = [each for name, each in layout.shared.items() if name in used]
         static = [each for each in shared if each.size]
         self.static_bytes = place(static, SHARED_START)[1] - SHARED_START
         self.shared, end = place(static, SHARED_START, _RED_ZONE * check)
         dynamic = [each for each in shared if not each.size]
-        self.dynamic_start = align(end, max([16, *(each.align for each in dynamic)])) if dynamic else end
+        self.dynamic_start = (
+            align(end, max([16, *(each.align for each in dynamic)])) if dynamic else end
+        )
         self.shared |= {each.name: Placed(each, self.dynamic_start) for each in dynamic}

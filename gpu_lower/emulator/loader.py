@@ -40,7 +40,12 @@ class Machine:
             if not cache.write(name, code, _HOME, _ROOM):
                 cache.write(name, code)
         library = self._library = jit.Library(code)
-        library.export(prefix(check) + name for module in modules for name in compiler.functions(module) if name[0] != "_")
+        library.export(
+            prefix(check) + name
+            for module in modules
+            for name in compiler.functions(module)
+            if name[0] != "_"
+        )
         self.create_cluster: Any = library.function(f"{prefix(check)}create_cluster", 1)
         self.destroy_cluster: Any = library.function(f"{prefix(check)}destroy_cluster", 1)
         self.run: Any = library.function(f"{prefix(check)}run", 1)

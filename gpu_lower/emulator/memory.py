@@ -65,11 +65,18 @@ class Memory:
                 if is_host:
                     return
                 earlier = next((each for each in self.freed if each.start == start), None)
-                raise DeviceError(f"error: {earlier.label} is freed twice" if earlier else f"error: cannot free {start:#x}, which is not a device allocation")
+                raise DeviceError(
+                    f"error: {earlier.label} is freed twice"
+                    if earlier
+                    else f"error: cannot free {start:#x}, which is not a device allocation"
+                )
             del self.live[start]
             self._table = None
             self.freed += [buffer] * (not is_host)
-            while len(self.freed) > _QUARANTINE_COUNT or sum(each.size for each in self.freed) > _QUARANTINE_BYTES:
+            while (
+                len(self.freed) > _QUARANTINE_COUNT
+                or sum(each.size for each in self.freed) > _QUARANTINE_BYTES
+            ):
                 free(self.freed.popleft().block)
 
     def table(self) -> tuple[Any, list[Buffer]]:
@@ -92,11 +99,17 @@ class Memory:
 
     def describe(self, address: int, size: int) -> str:
         """Where an address that may not be used lies."""
-        for buffers, state in ((self.freed, "was freed"), (self.plain.values(), "is host memory that was never registered")):
+        for buffers, state in (
+            (self.freed, "was freed"),
+            (self.plain.values(), "is host memory that was never registered"),
+        ):
             for each in list(buffers):
                 if 0 <= address - each.start < each.size and not self.holding(address):
                     return f"it is at byte {address - each.start} of {each.label}, which {state}"
-        nearest = min(self.table()[1], key=lambda each: max(each.start - address, address - each.start - each.size))
+        nearest = min(
+            self.table()[1],
+            key=lambda each: max(each.start - address, address - each.start - each.size),
+        )
         if not nearest.start or abs(address - nearest.start) > 2 * nearest.size + (1 << 20):
             return f"the address {address % (1 << 64):#x} is in no device buffer, and is not registered host memory"
         return f"bytes {address - nearest.start} to {address - nearest.start + size - 1} are outside {nearest.label}, which has {nearest.size} bytes"

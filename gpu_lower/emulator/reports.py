@@ -21,26 +21,59 @@ _OFFSET_MASK = (1 << state.RANK_SHIFT) - 1
 # For each kind of finding, what is wrong and the way out. `a` and `b` are its two numbers.
 _MESSAGES = {
     state.OUT_OF_BOUNDS: ("out of bounds: {access} of {a} bytes; {outside}", ""),
-    state.MISALIGNED: ("misaligned address: this {access} of {place} must be aligned to {a} bytes", ""),
+    state.MISALIGNED: (
+        "misaligned address: this {access} of {place} must be aligned to {a} bytes",
+        "",
+    ),
     state.READ_ONLY: ("a write to a parameter or a constant, which is read-only", ""),
     state.TRAP: ("the kernel trapped", ""),
     state.ASSERTION: ("an assertion failed", ""),
     state.STACK_OVERFLOW: ("calls are nested too deeply for a thread's stack of {a} bytes", ""),
     state.BAD_OPERAND: ("'{opcode}' cannot take the value {a} ({a:#x})", ""),
     state.BAD_MAP: ("this copy of rank {b} was given {map}", ""),
-    state.BAD_BARRIER_COUNT: ("an mbarrier's count must be at most 1048575, and at init at least 1, but it is {a}", ""),
-    state.NOT_A_BARRIER: ("the mbarrier at {place} is used before it is initialised", "initialise it in one thread, and put a block barrier after that"),
-    state.TOO_MANY_ARRIVALS: ("{a} more arrivals at the mbarrier at {place}, whose phase has room for {b}", "wait for a phase to end before arriving in the next"),
-    state.PARTIAL_COLLECTIVE: ("'{opcode}' is a collective that only some of its threads reach ({a} of {b})", "move it out of divergent control flow"),
-    state.BAD_REGISTER_COUNT: ("deadlock: setmaxnreg waits for {a} registers in the block, but an SM has {b}", ""),
+    state.BAD_BARRIER_COUNT: (
+        "an mbarrier's count must be at most 1048575, and at init at least 1, but it is {a}",
+        "",
+    ),
+    state.NOT_A_BARRIER: (
+        "the mbarrier at {place} is used before it is initialised",
+        "initialise it in one thread, and put a block barrier after that",
+    ),
+    state.TOO_MANY_ARRIVALS: (
+        "{a} more arrivals at the mbarrier at {place}, whose phase has room for {b}",
+        "wait for a phase to end before arriving in the next",
+    ),
+    state.PARTIAL_COLLECTIVE: (
+        "'{opcode}' is a collective that only some of its threads reach ({a} of {b})",
+        "move it out of divergent control flow",
+    ),
+    state.BAD_REGISTER_COUNT: (
+        "deadlock: setmaxnreg waits for {a} registers in the block, but an SM has {b}",
+        "",
+    ),
     state.RACE: ("data race on {place}: this {first} is not ordered with {second}", ""),
     state.UNWRITTEN: ("uninitialised shared memory: this reads {place}, which nothing wrote", ""),
-    state.NO_PROXY_FENCE: ("missing proxy fence: this {first} of {place} follows an ordinary store with no fence.proxy.async between", "fence after the stores, and before the barrier"),
-    state.BYTE_COUNT: ("the byte count disagrees with expect_tx: the mbarrier at {place} expects {a} bytes in this phase, but copies send {b}", ""),
-    state.EARLY_ACCUMULATOR: ("race with a wgmma in flight: its accumulator is used before a wgmma.wait_group covers it", "commit the group, and wait for it"),
+    state.NO_PROXY_FENCE: (
+        "missing proxy fence: this {first} of {place} follows an ordinary store with no fence.proxy.async between",
+        "fence after the stores, and before the barrier",
+    ),
+    state.BYTE_COUNT: (
+        "the byte count disagrees with expect_tx: the mbarrier at {place} expects {a} bytes in this phase, but copies send {b}",
+        "",
+    ),
+    state.EARLY_ACCUMULATOR: (
+        "race with a wgmma in flight: its accumulator is used before a wgmma.wait_group covers it",
+        "commit the group, and wait for it",
+    ),
     state.NO_WGMMA_FENCE: ("no wgmma.fence comes before this wgmma", ""),
-    state.BLOCK_EXITED: ("race with a block's exit: this uses {place}, but block {a} of the cluster has exited", "end the kernel with a cluster barrier"),
-    state.OUT_OF_MEMORY: ("the emulator is out of memory, or of its 4096 mbarriers for a cluster", ""),
+    state.BLOCK_EXITED: (
+        "race with a block's exit: this uses {place}, but block {a} of the cluster has exited",
+        "end the kernel with a cluster barrier",
+    ),
+    state.OUT_OF_MEMORY: (
+        "the emulator is out of memory, or of its 4096 mbarriers for a cluster",
+        "",
+    ),
     state.NEGATIVE_STORE: ("a TMA store's coordinates cannot be negative, but one is {a}", ""),
     state.OUTSIDE_MASK: ("lane {b} runs '{opcode}', but is not in its mask {a:#010x}", ""),
     state.MIXED_COUNTS: ("threads meet at one barrier with different counts, {a} and {b}", ""),
@@ -66,9 +99,18 @@ class Sighting(NamedTuple):
 
 def _ranges(numbers: Sequence[int]) -> str:
     present = set(numbers)
-    spans = list(zip((n for n in numbers if n - 1 not in present), (n for n in numbers if n + 1 not in present), strict=True))
+    spans = list(
+        zip(
+            (n for n in numbers if n - 1 not in present),
+            (n for n in numbers if n + 1 not in present),
+            strict=True,
+        )
+    )
     texts = [f"{low}-{high}" if high > low else str(low) for low, high in spans[:_MAX_RANGES]]
-    return f"thread{'s' * (len(numbers) > 1)} {', '.join(texts)}" + f", ... ({len(numbers)} in all)" * (len(spans) > _MAX_RANGES)
+    return (
+        f"thread{'s' * (len(numbers) > 1)} {', '.join(texts)}"
+        + f", ... ({len(numbers)} in all)" * (len(spans) > _MAX_RANGES)
+    )
 
 
 def _access_text(kind: int, opcode: str) -> str:
@@ -97,7 +139,13 @@ class Reporter:
 
     def _read_lines(self, file: str) -> list[str]:
         try:
-            return (self.kernel.module.text if file == self.kernel.module.name else files.read_text(file) if os.path.isfile(file) else "").split("\n")
+            return (
+                self.kernel.module.text
+                if file == self.kernel.module.name
+                else files.read_text(file)
+                if os.path.isfile(file)
+                else ""
+            ).split("\n")
         except (Error, ValueError):
             return []
 
@@ -113,7 +161,9 @@ class Reporter:
         place, instruction = self.place(site), self.kernel.sites[site]
         text = "".join(self._lines(place.file)[place.line - 1 : place.line]).strip()[:160]
         shown = [f"    {text}"] * bool(text)
-        if place.file != self.kernel.module.name and not (text and place.file.endswith((".mlir", ".py")) and self._is_ours):
+        if place.file != self.kernel.module.name and not (
+            text and place.file.endswith((".mlir", ".py")) and self._is_ours
+        ):
             shown.append(f"    PTX line {instruction.line}: {instruction.mnemonic}")
         return "".join(f"\n{line}" for line in shown)
 
@@ -136,18 +186,30 @@ class Reporter:
 
     def _shared_buffer(self, offset: int) -> tuple[str, int, int]:
         layout = self.kernel.layout
-        buffers = [(f"@{p.variable.name.rpartition('.')[2]}", p.start, p.variable.size) for p in layout.shared.values() if p.variable.size]
+        buffers = [
+            (f"@{p.variable.name.rpartition('.')[2]}", p.start, p.variable.size)
+            for p in layout.shared.values()
+            if p.variable.size
+        ]
         if self.launch.dynamic_bytes or len(buffers) < len(layout.shared) or not buffers:
-            buffers.append(("dynamic shared memory", layout.dynamic_start, self.launch.dynamic_bytes))
+            buffers.append(
+                ("dynamic shared memory", layout.dynamic_start, self.launch.dynamic_bytes)
+            )
         return next((each for each in reversed(buffers) if each[1] <= offset), buffers[0])
 
     def location(self, address: int) -> str:
         if address >> 32 == state.SHARED_WINDOW >> 32:
             name, start, _ = self._shared_buffer(address & _OFFSET_MASK)
-            rank = f" in block {address >> state.RANK_SHIFT & 255} of the cluster" * (self.launch.blocks > 1)
+            rank = f" in block {address >> state.RANK_SHIFT & 255} of the cluster" * (
+                self.launch.blocks > 1
+            )
             return f"byte {(address & _OFFSET_MASK) - start} of {name}{rank}"
         buffer = MEMORY.holding(address)
-        return f"byte {address - buffer.start} of {buffer.label}" if buffer else f"address {address % (1 << 64):#x}"
+        return (
+            f"byte {address - buffer.start} of {buffer.label}"
+            if buffer
+            else f"address {address % (1 << 64):#x}"
+        )
 
     def _outside(self, address: int, size: int) -> str:
         if address >> 32 == state.PRIVATE_WINDOW >> 32:
@@ -162,7 +224,10 @@ class Reporter:
 
     def sighting(self, finding: Finding) -> Sighting:
         kind, a, b, sites = finding.kind, finding.first, finding.second, self.kernel.sites
-        instruction, other = sites[finding.site], sites[finding.other_site] if finding.other_site >= 0 else None
+        instruction, other = (
+            sites[finding.site],
+            sites[finding.other_site] if finding.other_site >= 0 else None,
+        )
         earlier = _access_text(b, other.opcode) if other else ""
         message, advice = _MESSAGES[kind]
         message = message.format(
@@ -177,22 +242,38 @@ class Reporter:
             second=f"an earlier {earlier}",
         )
         lines = [f"{self.place(finding.site)}: error: {message}{self._quoted(finding.site)}"]
-        lines.append(f"  in {self._who(finding.cluster, finding.thread)} of the kernel '{self.kernel.entry.name}'")
+        lines.append(
+            f"  in {self._who(finding.cluster, finding.thread)} of the kernel '{self.kernel.entry.name}'"
+        )
         if other:
             is_access = kind in (state.RACE, state.NO_PROXY_FENCE)
-            who = f" by {self._who(finding.other_cluster, finding.other_thread)}" * (is_access and finding.other_thread >= 0)
-            lines.append(f"  {self.place(finding.other_site)}: note: the {f'earlier {earlier}{who}' if is_access else 'other side'} is here{self._quoted(finding.other_site)}")
+            who = f" by {self._who(finding.other_cluster, finding.other_thread)}" * (
+                is_access and finding.other_thread >= 0
+            )
+            lines.append(
+                f"  {self.place(finding.other_site)}: note: the {f'earlier {earlier}{who}' if is_access else 'other side'} is here{self._quoted(finding.other_site)}"
+            )
             advice = _race_advice(a, b, other.opcode) if kind == state.RACE else advice
         key = kind, self.place(finding.site), self.place(finding.other_site) if other else None
         return Sighting(key, "\n".join(lines + [f"  note: {advice}"] * bool(advice)), finding.count)
 
     def _mbarrier(self, cluster: Cluster, location: int) -> str:
-        host = cluster.shared + (location >> state.RANK_SHIFT & 255) * cluster.shared_stride + (location & _OFFSET_MASK)
+        host = (
+            cluster.shared
+            + (location >> state.RANK_SHIFT & 255) * cluster.shared_stride
+            + (location & _OFFSET_MASK)
+        )
         index, name = Words(host)[0] ^ mbarriers.TAG, f"the mbarrier at {self.location(location)}"
         if not 0 <= index < cluster.barrier_count:
             return f"{name}, which is not initialised"
         barrier: Barrier = cluster.barriers.nth(index)
-        missing = f"{barrier.bytes} of {barrier.expected_bytes} bytes are still missing" if barrier.bytes > 0 else f"{-barrier.bytes} more bytes have arrived than expect_tx asked for" if barrier.bytes else "no bytes are missing"
+        missing = (
+            f"{barrier.bytes} of {barrier.expected_bytes} bytes are still missing"
+            if barrier.bytes > 0
+            else f"{-barrier.bytes} more bytes have arrived than expect_tx asked for"
+            if barrier.bytes
+            else "no bytes are missing"
+        )
         return f"{name}, in phase {barrier.phase} (parity {barrier.phase & 1}): {barrier.pending} of {barrier.expected} arrivals are still pending, and {missing}"
 
     def _awaited(self, cluster: Cluster, thread: Thread) -> str:
@@ -201,7 +282,10 @@ class Reporter:
             return f"wait for {self._mbarrier(cluster, thread.key)}"
         if thread.state == state.AT_BARRIER:
             wanted = thread.mask or block.live
-            there = sum(t.state == state.AT_BARRIER and t.key == thread.key for t in map(block.threads.nth, range(self.launch.threads)))
+            there = sum(
+                t.state == state.AT_BARRIER and t.key == thread.key
+                for t in map(block.threads.nth, range(self.launch.threads))
+            )
             arrived = max(there, block.barriers.nth(thread.key).arrived)
             return f"wait at barrier {thread.key}: {arrived} of {wanted} threads have arrived, and {wanted - arrived} arrivals are missing"
         if thread.state == state.AT_CLUSTER_BARRIER:
@@ -217,18 +301,28 @@ class Reporter:
             groups: dict[tuple[int, int, int], list[Thread]] = {}
             for thread in map(block.threads.nth, range(self.launch.threads)):
                 has_key = thread.state in (state.AT_BARRIER, state.AT_MBARRIER, state.POLLING)
-                key = (state.EXITED, 0, 0) if thread.state == state.EXITED else (thread.state, thread.site, thread.key * has_key)
+                key = (
+                    (state.EXITED, 0, 0)
+                    if thread.state == state.EXITED
+                    else (thread.state, thread.site, thread.key * has_key)
+                )
                 groups.setdefault(key, []).append(thread)
             for (doing, site, _), threads in list(groups.items())[:_MAX_REPORTS]:
                 who = f"{_ranges([each.linear for each in threads])} of {self._block(cluster.number, block.rank)}"
                 if doing == state.EXITED:
                     lines.append(f"  {who} exited")
                 else:
-                    lines.append(f"  {self.place(site)}: {who} {self._awaited(cluster, threads[0])}{self._quoted(site)}")
+                    lines.append(
+                        f"  {self.place(site)}: {who} {self._awaited(cluster, threads[0])}{self._quoted(site)}"
+                    )
         return "\n".join(lines)
 
     def hang(self, cluster: Cluster, what: str) -> str:
-        stuck = (t for t in map(cluster.threads.nth, range(cluster.thread_count)) if t.state != state.EXITED)
+        stuck = (
+            t
+            for t in map(cluster.threads.nth, range(cluster.thread_count))
+            if t.state != state.EXITED
+        )
         first = next(stuck, cluster.threads)
         return f"{self.place(first.site)}: error: {what} in the kernel '{self.kernel.entry.name}'\n{self.waiting(cluster)}"
 
@@ -238,9 +332,13 @@ def folded(sightings: Iterable[Sighting]) -> list[str]:
     groups: dict[object, list[Sighting]] = {}
     for each in sightings:
         kind, *places = each.key
-        groups.setdefault((kind, frozenset(place and place[:2] for place in places)), []).append(each)
+        groups.setdefault((kind, frozenset(place and place[:2] for place in places)), []).append(
+            each
+        )
     texts = []
     for group in groups.values():
         times = sum(each.times for each in group)
         texts.append(group[0].text + f"\n  note: this was seen {times} times" * (times > 1))
-    return texts[:_MAX_REPORTS] + [f"... and {len(texts) - _MAX_REPORTS} more"] * (len(texts) > _MAX_REPORTS)
+    return texts[:_MAX_REPORTS] + [f"... and {len(texts) - _MAX_REPORTS} more"] * (
+        len(texts) > _MAX_REPORTS
+    )

@@ -48,7 +48,9 @@ class Streams:
     def is_idle(self) -> bool:
         return not any(list(self.queues.values()))
 
-    def enqueue(self, stream: int, work: Work | Callable[[], object], after: Task | None = None) -> Task:
+    def enqueue(
+        self, stream: int, work: Work | Callable[[], object], after: Task | None = None
+    ) -> Task:
         """The default stream takes turns with every other."""
         queue, default = self.queue(stream), self.queues[DEFAULT_STREAM]
         others = list(self.queues.values()) if queue is default else [default]
@@ -75,7 +77,15 @@ class Streams:
             self.fault = self.fault or error
             self._abandon()
         except BaseException as error:
-            stop = task.work.interrupted() if isinstance(error, KeyboardInterrupt) and not error.args and task and task.work and not callable(task.work) else error
+            stop = (
+                task.work.interrupted()
+                if isinstance(error, KeyboardInterrupt)
+                and not error.args
+                and task
+                and task.work
+                and not callable(task.work)
+                else error
+            )
             self._abandon()
             raise stop from None
 

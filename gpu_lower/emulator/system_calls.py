@@ -14,7 +14,9 @@ from gpu_lower.emulator.machine import state
 from gpu_lower.emulator.memory import MEMORY
 from gpu_lower.errors import DeviceError
 
-_CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d{0,4})(?:\.(\*|\d{0,4}))?(hh|h|ll|l|z|j|t|L)?([diuoxXcspaAeEfFgG%])")
+_CONVERSION = re.compile(
+    r"%([-+ #0]*)(\*|\d{0,4})(?:\.(\*|\d{0,4}))?(hh|h|ll|l|z|j|t|L)?([diuoxXcspaAeEfFgG%])"
+)
 _MAX_TEXT = 1 << 16
 
 
@@ -25,15 +27,26 @@ class _Reader:
         self.machine, self.thread, self.at = machine, thread, 0
 
     def bytes(self, address: int, size: int) -> bytes:
-        return ctypes.string_at(self.machine.locate(self.thread.address, self.thread.site, state.GENERIC, address, size, 1, 0), size)
+        return ctypes.string_at(
+            self.machine.locate(
+                self.thread.address, self.thread.site, state.GENERIC, address, size, 1, 0
+            ),
+            size,
+        )
 
     def text(self, address: int) -> str:
         buffer = MEMORY.holding(address)
         if buffer:
-            data = ctypes.string_at(address, min(buffer.start + buffer.size - address, _MAX_TEXT)).partition(b"\0")[0]
+            data = ctypes.string_at(
+                address, min(buffer.start + buffer.size - address, _MAX_TEXT)
+            ).partition(b"\0")[0]
         else:
             data = b""
-            while address and len(data) < _MAX_TEXT and (byte := self.bytes(address + len(data), 1)) != b"\0":
+            while (
+                address
+                and len(data) < _MAX_TEXT
+                and (byte := self.bytes(address + len(data), 1)) != b"\0"
+            ):
                 data += byte
         return data.decode(errors="replace") if address else "(null)"
 
@@ -47,8 +60,13 @@ class _Reader:
         flags, width, precision, length, letter = found.groups()
         if letter == "%":
             return "%"
-        width, precision = (str(max(min(self.argument("i"), 9999), -9999)) if each == "*" else each for each in (width, precision))
-        head = f"%{flags}{width}" + ("" if precision is None or precision.startswith("-") else f".{precision}")
+        width, precision = (
+            str(max(min(self.argument("i"), 9999), -9999)) if each == "*" else each
+            for each in (width, precision)
+        )
+        head = f"%{flags}{width}" + (
+            "" if precision is None or precision.startswith("-") else f".{precision}"
+        )
         value: object
         if letter in "aAeEfFgG":
             value = ctypes.c_double(self.argument("d"))

@@ -23,7 +23,9 @@ def _packed(values: tuple[int, ...], bits: int) -> int:
 def encode(spec: TensorMapSpec) -> bytes:
     tensor_map.validate(spec)
     if spec.interleave != "NONE":
-        raise DeviceError(f"error: the emulator does not model a tensor map with the {spec.interleave} interleave")
+        raise DeviceError(
+            f"error: the emulator does not model a tensor map with the {spec.interleave} interleave"
+        )
     format = (
         len(spec.box),
         tensor_map.ELEMENT_BYTES[spec.dtype],
@@ -39,4 +41,6 @@ def encode(spec: TensorMapSpec) -> bytes:
         **dict(enumerate(spec.global_strides, tensors.STRIDES)),
         **dict(enumerate(spec.global_dims, tensors.DIMS)),
     }
-    return b"".join(struct.pack("Q", words.get(index, 0) % (1 << 64)) for index in range(TENSOR_MAP_BYTES // 8))
+    return b"".join(
+        struct.pack("Q", words.get(index, 0) % (1 << 64)) for index in range(TENSOR_MAP_BYTES // 8)
+    )

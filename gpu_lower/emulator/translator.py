@@ -22,7 +22,17 @@ from gpu_lower.emulator.ptx.syntax import Function, Instruction, Label, Module, 
 _SMALL, _LARGE = 700, 2500
 _RECURSION_BYTES = 16 << 10
 _MAX_STACK_BYTES = 512 << 10  # CUDA's limit on a thread's local memory.
-_SYNCHRONISING = ("atom", "red", "nanosleep", "volatile", "acquire", "release", "relaxed", "reduce", "mmio")
+_SYNCHRONISING = (
+    "atom",
+    "red",
+    "nanosleep",
+    "volatile",
+    "acquire",
+    "release",
+    "relaxed",
+    "reduce",
+    "mmio",
+)
 
 
 class Options(NamedTuple):
@@ -32,11 +42,21 @@ class Options(NamedTuple):
 
 def _accumulators(instructions: list[Instruction]) -> set[Register]:
     """The registers that wgmma writes, and those that they are moved to."""
+
     def registers(operand: Any) -> set[Register]:
         return {leaf for leaf in layout.leaves(operand) if isinstance(leaf, Register)}
 
-    found = {r for each in instructions if each.mnemonic.startswith("wgmma.mma") and each.operands for r in registers(each.operands[0])}
-    moves = [(registers(i.operands[0]), registers(i.operands[1])) for i in instructions if found and i.opcode == "mov" and i.operands[1:]]
+    found = {
+        r
+        for each in instructions
+        if each.mnemonic.startswith("wgmma.mma") and each.operands
+        for r in registers(each.operands[0])
+    }
+    moves = [
+        (registers(i.operands[0]), registers(i.operands[1]))
+        for i in instructions
+        if found and i.opcode == "mov" and i.operands[1:]
+    ]
     while added := {r for targets, sources in moves if sources & found for r in targets} - found:
         found |= added
     return found
@@ -45,16 +65,26 @@ def _accumulators(instructions: list[Instruction]) -> set[Register]:
 @functools.cache
 def _native(function: Callable[..., Any], check: bool) -> tuple[str, list[str], str, int]:
     names = list(inspect.signature(function).parameters)
-    return *compiler.declaration(function, loader.prefix(check)), (names[0] == "thread") + (names[1:2] == ["site"])
+    return *compiler.declaration(function, loader.prefix(check)), (names[0] == "thread") + (
+        names[1:2] == ["site"]
+    )
 
 
 class Translator:
     special = staticmethod(special)
 
-    def __init__(self, module: Module, module_layout: layout.ModuleLayout, kernel: layout.KernelLayout, options: Options) -> None:
+    def __init__(
+        self,
+        module: Module,
+        module_layout: layout.ModuleLayout,
+        kernel: layout.KernelLayout,
+        options: Options,
+    ) -> None:
         self.module, self.layout, self.kernel = module, module_layout, kernel
         self.check, self.counts_conflicts = options
-        self.sites = [each for function in kernel.functions for each in layout.instructions(function)]
+        self.sites = [
+            each for function in kernel.functions for each in layout.instructions(function)
+        ]
         self.is_small = len(self.sites) <= _SMALL
         self.extras: dict[str, None] = {}  # Declarations and constants, in order.
 
@@ -83,9 +113,21 @@ class Translator:
             try:
                 isa.translate(e, statement)
             except Unsupported as error:
-                raise self.module.error(statement.line, f"the emulator cannot run '{statement.mnemonic}': {error}") from None
-            except (ValueError, LookupError, AttributeError, TypeError, ZeroDivisionError, StopIteration):
-                raise self.module.error(statement.line, f"the operands or modifiers of '{statement.mnemonic}' are not valid") from None
+                raise self.module.error(
+                    statement.line, f"the emulator cannot run '{statement.mnemonic}': {error}"
+                ) from None
+            except (
+                ValueError,
+                LookupError,
+                AttributeError,
+                TypeError,
+                ZeroDivisionError,
+                StopIteration,
+            ):
+                raise self.module.error(
+                    statement.line,
+                    f"the operands or modifiers of '{statement.mnemonic}' are not valid",
+                ) from None
         e.call(exit_thread if function.is_entry else pop_frame)
         return e
 
@@ -97,25 +139,45 @@ class Translator:
             texts.append(emitter.finish(self.symbol(function)))
             sizes.append(emitter.frame_bytes)
             site = emitter.site + 1
-        text = re.sub(r"@function(\d+)\.bytes", lambda found: str(sizes[int(found[1])]), "\n".join([*texts, *self.extras]))
-        calls_back = any(each.opcode == "call" and not isa.is_system_call(self.module, each) for f in self.kernel.functions[1:] for each in layout.instructions(f))
+        text = re.sub(
+            r"@function(\d+)\.bytes",
+            lambda found: str(sizes[int(found[1])]),
+            "\n".join([*texts, *self.extras]),
+        )
+        calls_back = any(
+            each.opcode == "call" and not isa.is_system_call(self.module, each)
+            for f in self.kernel.functions[1:]
+            for each in layout.instructions(f)
+        )
         if sum(sizes) > _MAX_STACK_BYTES:
-            raise self.module.error(self.kernel.functions[0].line, f"a thread may have {_MAX_STACK_BYTES} bytes of local memory, but this needs {sum(sizes)}")
+            raise self.module.error(
+                self.kernel.functions[0].line,
+                f"a thread may have {_MAX_STACK_BYTES} bytes of local memory, but this needs {sum(sizes)}",
+            )
         return text, sum(sizes) + _RECURSION_BYTES * calls_back
 
 
 class Translation:
     """A kernel, ready to run."""
 
-    def __init__(self, module: Module, module_layout: layout.ModuleLayout, entry: Function, options: Options) -> None:
+    def __init__(
+        self, module: Module, module_layout: layout.ModuleLayout, entry: Function, options: Options
+    ) -> None:
         self.module, self.entry = module, entry
         self.layout = layout.KernelLayout(module, module_layout, entry, options.check)
         translator = Translator(module, module_layout, self.layout, options)
         self.sites = translator.sites
-        words = {word for each in self.sites if each.opcode not in ("mbarrier", "barrier", "fence") for word in (each.opcode, *each.modifiers)}
+        words = {
+            word
+            for each in self.sites
+            if each.opcode not in ("mbarrier", "barrier", "fence")
+            for word in (each.opcode, *each.modifiers)
+        }
         self.may_spin = not words.isdisjoint(_SYNCHRONISING)
         # Clusters can share the cores only if their order cannot show.
-        self.is_independent = not self.may_spin and not any(isa.is_system_call(module, each) for each in self.sites)
+        self.is_independent = not self.may_spin and not any(
+            isa.is_system_call(module, each) for each in self.sites
+        )
         self.uses_proxy = not words.isdisjoint(("wgmma", "bulk"))
         name = loader.cache_key(module.text, entry.name, options)
         if stored := cache.read(name):

@@ -11,7 +11,15 @@ _WMMA_SHAPES: dict[str, tuple[Shape, ...]] = {
     "f64": ((8, 8, 4),),
 }
 _BITS = {"f16": 16, "bf16": 16, "s8": 8, "u8": 8, "s4": 4, "u4": 4, "b1": 1, "f64": 64}
-_NAMES = {"i8": "s8", "si8": "s8", "ui8": "u8", "i4": "s4", "i32": "s32", "f8E4M3FN": "e4m3", "f8E5M2": "e5m2"}
+_NAMES = {
+    "i8": "s8",
+    "si8": "s8",
+    "ui8": "u8",
+    "i4": "s4",
+    "i32": "s32",
+    "f8E4M3FN": "e4m3",
+    "f8E5M2": "e5m2",
+}
 
 # The values of K that `mma.sync` has for each type, with M = 16 and with M = 8.
 MMA_DEPTHS = {

@@ -93,7 +93,9 @@ class AffineMap(NamedTuple):
 
     def positions(self) -> list[int | None]:
         """For each result, the dimension that it is, if it is just that."""
-        return [r.position if isinstance(r, Variable) and r.kind == "d" else None for r in self.results]
+        return [
+            r.position if isinstance(r, Variable) and r.kind == "d" else None for r in self.results
+        ]
 
 
 def projection(dimensions: int, positions: Sequence[int]) -> AffineMap:

@@ -72,7 +72,9 @@ class Builder:
                 key: value
                 for key, value in attrs.items()
                 if value is not None
-                and not ((kind := info.kinds.get(key)) and not kind.required and value == kind.default)
+                and not (
+                    (kind := info.kinds.get(key)) and not kind.required and value == kind.default
+                )
             }
         if to is None:
             to = _implied_types(info, groups, attrs)
@@ -140,7 +142,9 @@ def _implied_types(info: OpInfo, groups: Sequence[Group], attrs: dict[str, Any])
         if field.fixed:
             types.append(field.fixed)
             continue
-        source = next((g for f, g in zip(info.operands, groups, strict=False) if f.name == field.source), None)
+        source = next(
+            (g for f, g in zip(info.operands, groups, strict=False) if f.name == field.source), None
+        )
         if field.derive is None or not isinstance(source, Value):
             raise Invalid(f"making '{info.name}' needs its result's type, as `to`")
         types.append(field.derive(source.type, attrs))

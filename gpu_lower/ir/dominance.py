@@ -44,7 +44,9 @@ def _children(region: Region) -> dict[Block, list[Block]]:
             common, *others = (each for each in predecessors[index] if each in parent)
             for other in others:
                 while other != common:
-                    other, common = (parent[other], common) if other > common else (other, parent[common])
+                    other, common = (
+                        (parent[other], common) if other > common else (other, parent[common])
+                    )
             changed |= parent.get(index) != common
             parent[index] = common
     children: dict[Block, list[Block]] = {block: [] for block in order}

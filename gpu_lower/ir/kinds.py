@@ -201,7 +201,9 @@ class Enum(Kind):
 
     def unwrap(self, attribute: Attribute) -> str:
         if isinstance(self.spelling, Type):
-            self.require(_is_integer(attribute) and 0 <= attribute.bits < len(self.words), attribute)
+            self.require(
+                _is_integer(attribute) and 0 <= attribute.bits < len(self.words), attribute
+            )
             return self.checked(self.words[attribute.bits])
         if isinstance(attribute, str):
             return self.checked(attribute)
@@ -278,7 +280,9 @@ class Record(Kind):
 
     def parse(self, parser: AttributeParser) -> tuple[int, ...]:
         short = parser.peek() == "<"
-        return self.unwrap(DialectAttr(self.name, parser.balanced()) if short else parser.attribute())
+        return self.unwrap(
+            DialectAttr(self.name, parser.balanced()) if short else parser.attribute()
+        )
 
 
 def instance_of(what: str, *classes: type) -> Kind:

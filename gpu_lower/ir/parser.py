@@ -76,7 +76,9 @@ class Parser(AttributeParser):
             raise self.error(f"the alias '{name}' is defined twice", start)
         size = 0 if isinstance(value, Location) else self.position - start + self.expansion
         if size > MAX_ALIAS_TEXT and self.expansion:
-            raise self.error(f"this alias stands for over {MAX_ALIAS_TEXT >> 20} MiB of text", start)
+            raise self.error(
+                f"this alias stands for over {MAX_ALIAS_TEXT >> 20} MiB of text", start
+            )
         self.aliases[name], self.alias_sizes[name] = value, size
 
     def has_operand(self) -> bool:
@@ -226,7 +228,9 @@ class Parser(AttributeParser):
             self.expect("=")
         loc = self.location()
         is_generic = self.peek() == '"'
-        info = self._info(self.string() if is_generic else self.take(WORD, "an op")[0], is_generic, loc)
+        info = self._info(
+            self.string() if is_generic else self.take(WORD, "an op")[0], is_generic, loc
+        )
         self._holders.append(info)
         self.op_location = loc
         try:

@@ -100,7 +100,9 @@ class Printer:
     def op(self, op: Op) -> None:
         if op.results:
             name = self.name(op.results[0])
-            self.parts.append(f"{name[:-2]}:{len(op.results)} = " if op.results[1:] else f"{name} = ")
+            self.parts.append(
+                f"{name[:-2]}:{len(op.results)} = " if op.results[1:] else f"{name} = "
+            )
         outer = self._counts
         if "isolated" in op.info.traits:
             self._counts = dict.fromkeys(outer, 0)

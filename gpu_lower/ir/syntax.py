@@ -178,7 +178,9 @@ class _AllTypes(_Word):
             state.types[name], inputs = inputs[:size], inputs[size:]
 
     def print(self, printer: Printer, op: Op) -> None:
-        inputs = type_list(types_of(_values(op, self.text[8:-1]) if "$" in self.text else op.operands))
+        inputs = type_list(
+            types_of(_values(op, self.text[8:-1]) if "$" in self.text else op.operands)
+        )
         if self.text != "types":
             inputs = f"({inputs}) -> {result_list(types_of(op.results))}"
         printer.item(inputs)

@@ -153,7 +153,7 @@ class MemRefType(Type):
         self.ranked = shape is not None
         self.shape, self.element, self.rank = shape or (), element, len(shape or ())
         self.layout, self.space = layout, space
-        self.strides, self.offset = layout or (dense_strides(self.shape), 0)
+        self.strides, self.offset = layout or Strided(dense_strides(self.shape))
         extras = "".join(f", {each}" for each in (layout, space) if each)
         self.text = f"memref<{_shaped_text(shape, element)}{extras}>"
 

@@ -41,7 +41,12 @@ def _check_fields(op: Op) -> None:
     info = op.info
     found: dict[str, list[Value]] = {}
     for what, fields, values, sizes in (
-        ("operands", info.operands, op.operands, op.segments or info.operand_sizes(len(op.operands))),
+        (
+            "operands",
+            info.operands,
+            op.operands,
+            op.segments or info.operand_sizes(len(op.operands)),
+        ),
         ("results", info.results, op.results, info.result_sizes(len(op.results))),
     ):
         if sum(sizes) != len(values) or len(sizes) != len(fields):

@@ -3,18 +3,67 @@
 from gpu_lower.lang.arrays import Array, shared_array
 from gpu_lower.lang.autotuner import autotune
 from gpu_lower.lang.control import unroll
-from gpu_lower.lang.dtypes import DType, bf16, boolean, e4m3, e5m2, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from gpu_lower.lang.dtypes import (
+    DType,
+    bf16,
+    boolean,
+    e4m3,
+    e5m2,
+    f16,
+    f32,
+    f64,
+    i8,
+    i16,
+    i32,
+    i64,
+    u8,
+    u16,
+    u32,
+    u64,
+)
 from gpu_lower.lang.fragments import Fragment, columns, full, rows, zeros
 from gpu_lower.lang.functions import (
-    ceil, ceil_div, cos, erf, exp, exp2, floor, fma, inline_ptx, log, log2, maximum, minimum, rsqrt, sin, sqrt, tanh, where,
+    ceil,
+    ceil_div,
+    cos,
+    erf,
+    exp,
+    exp2,
+    floor,
+    fma,
+    inline_ptx,
+    log,
+    log2,
+    maximum,
+    minimum,
+    rsqrt,
+    sin,
+    sqrt,
+    tanh,
+    where,
 )
 from gpu_lower.lang.launching import CompiledKernel, Kernel, kernel
 from gpu_lower.lang.mbarriers import Barrier, Ring, barriers
 from gpu_lower.lang.products import Accumulator, accumulator, wait_products, wgmma
 from gpu_lower.lang.tensor_maps import TensorMap, tensor_map
 from gpu_lower.lang.threads import (
-    block, block_size, cluster, cluster_rank, cluster_size, elect, grid_size, lane, set_registers, shuffle, sync,
-    sync_cluster, sync_warp, sync_warpgroup, thread, warp, warpgroup,
+    block,
+    block_size,
+    cluster,
+    cluster_rank,
+    cluster_size,
+    elect,
+    grid_size,
+    lane,
+    set_registers,
+    shuffle,
+    sync,
+    sync_cluster,
+    sync_warp,
+    sync_warpgroup,
+    thread,
+    warp,
+    warpgroup,
 )
 from gpu_lower.lang.tiles import Tile, shared_tile, wait_stores
 from gpu_lower.lang.values import Scalar, Vector

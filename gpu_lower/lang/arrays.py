@@ -14,29 +14,57 @@ from gpu_lower.lang import trace
 from gpu_lower.lang.dtypes import ArrayType, DType, dtype_of, i32, i64
 from gpu_lower.lang.functions import maximum, minimum, where
 from gpu_lower.lang.trace import builder, current, require
-from gpu_lower.lang.values import Number, Scalar, Traced, Vector, as_index, as_number, broadcast, describe, elementwise, from_index
+from gpu_lower.lang.values import (
+    Number,
+    Scalar,
+    Traced,
+    Vector,
+    as_index,
+    as_number,
+    broadcast,
+    describe,
+    elementwise,
+    from_index,
+)
 
-_STATIC_LIMIT = 32 << 10  # Beyond this, shared arrays go in dynamic shared memory and have no names.
+_STATIC_LIMIT = (
+    32 << 10
+)  # Beyond this, shared arrays go in dynamic shared memory and have no names.
 _WIDEST_ACCESS = 16
-_ATOMICS = {"add": ("addf", "addi", "addi"), "max": ("maximumf", "maxs", "maxu"), "min": ("minimumf", "mins", "minu")}
+_ATOMICS = {
+    "add": ("addf", "addi", "addi"),
+    "max": ("maximumf", "maxs", "maxu"),
+    "min": ("minimumf", "mins", "minu"),
+}
 
 
 def memref_type(type: ArrayType) -> MemRefType:
-    strides = ((None,) * type.rank)[: type.rank - type.has_packed_rows] + (1,) * type.has_packed_rows
+    strides = ((None,) * type.rank)[: type.rank - type.has_packed_rows] + (
+        1,
+    ) * type.has_packed_rows
     return MemRefType((None,) * type.rank, type.dtype.type, Strided(strides) if type.rank else None)
 
 
 class Array(Traced):
     """A scalar index must be in bounds. With fragments as indices, what is outside reads as zero and is not written."""
 
-    def __init__(self, memref: Value, dtype: DType, arguments: frozenset[int] = frozenset()) -> None:
-        self.memref, self.dtype, self.ndim, self._arguments = memref, dtype, memref.type.rank, arguments
+    def __init__(
+        self, memref: Value, dtype: DType, arguments: frozenset[int] = frozenset()
+    ) -> None:
+        self.memref, self.dtype, self.ndim, self._arguments = (
+            memref,
+            dtype,
+            memref.type.rank,
+            arguments,
+        )
 
     def leaves(self) -> list[Value]:
         return [self.memref]
 
     def rebuilt(self, leaves: Sequence[Value]) -> Self:
-        current().written_arguments |= self._arguments  # Which array it is can no longer be followed.
+        current().written_arguments |= (
+            self._arguments
+        )  # Which array it is can no longer be followed.
         return type(self)(leaves[0], self.dtype)
 
     @property
@@ -46,12 +74,21 @@ class Array(Traced):
     @property
     def shape(self) -> tuple[Any, ...]:
         b = builder()
-        return tuple(from_index(b("memref.dim", self.memref, b.constant(axis))) if n is None else n for axis, n in enumerate(self.memref.type.shape))
+        return tuple(
+            from_index(b("memref.dim", self.memref, b.constant(axis))) if n is None else n
+            for axis, n in enumerate(self.memref.type.shape)
+        )
 
     def _indices(self, given: Any) -> list[Any]:
         indices = list(given) if isinstance(given, tuple) else [given]
-        require(len(indices) == self.ndim, f"this array needs {self.ndim} indices, but has {len(indices)}")
-        require(not any(isinstance(each, int) and each < 0 for each in indices), "an index cannot be negative in a kernel")
+        require(
+            len(indices) == self.ndim,
+            f"this array needs {self.ndim} indices, but has {len(indices)}",
+        )
+        require(
+            not any(isinstance(each, int) and each < 0 for each in indices),
+            "an index cannot be negative in a kernel",
+        )
         return indices
 
     def _write(self) -> Value:
@@ -67,9 +104,16 @@ class Array(Traced):
     def __getitem__(self, given: Any) -> Any:
         indices = self._indices(given)
         if not any(isinstance(each, Number) and each.breadth for each in indices):
-            return Scalar(builder()("memref.load", self.memref, list(map(as_index, indices))), self.dtype)
-        nearest = [maximum(minimum(index, size - 1), 0) for index, size in zip(indices, self.shape, strict=True)]
-        return where(self._inside(indices), elementwise(lambda *at: self[at], nearest), self.dtype(0))
+            return Scalar(
+                builder()("memref.load", self.memref, list(map(as_index, indices))), self.dtype
+            )
+        nearest = [
+            maximum(minimum(index, size - 1), 0)
+            for index, size in zip(indices, self.shape, strict=True)
+        ]
+        return where(
+            self._inside(indices), elementwise(lambda *at: self[at], nearest), self.dtype(0)
+        )
 
     def __setitem__(self, given: Any, value: Any) -> None:
         indices, value, b = self._indices(given), as_number(value, self.dtype), builder()
@@ -78,33 +122,73 @@ class Array(Traced):
             b.op("memref.store", value.value, self._write(), list(map(as_index, indices)))
             return
         base, offset, _, strides = strided_metadata.metadata(b, self._write())
-        steps = sum(as_number(index).to(i64) * from_index(stride, i64) for index, stride in zip(indices, strides, strict=True))
+        steps: Any = sum(
+            as_number(index).to(i64) * from_index(stride, i64)
+            for index, stride in zip(indices, strides, strict=True)
+        )
         steps, mask, value = broadcast([steps, self._inside(indices), value])
-        flat = strided_metadata.view(b, base, MemRefType((1,), self.dtype.type, None, self.memref.type.space), 0, [1], [1])
+        flat = strided_metadata.view(
+            b, base, MemRefType((1,), self.dtype.type, None, self.memref.type.space), 0, [1], [1]
+        )
         b.op("vector.scatter", flat, [offset], steps.value, mask.value, value.value)
 
     def _wide(self, index: Any, count: int) -> tuple[list[Value], int]:
-        require(self.memref.type.strides[-1:] == (1,) or count == 1, "a wide access needs an array with packed rows")
-        require(count & count - 1 == 0, f"a wide access takes a power of two of elements, not {count}")
-        return list(map(as_index, self._indices(index))), min(count * self.dtype.size, _WIDEST_ACCESS)
+        require(
+            self.memref.type.strides[-1:] == (1,) or count == 1,
+            "a wide access needs an array with packed rows",
+        )
+        require(
+            count & count - 1 == 0, f"a wide access takes a power of two of elements, not {count}"
+        )
+        return list(map(as_index, self._indices(index))), min(
+            count * self.dtype.size, _WIDEST_ACCESS
+        )
 
     def load(self, index: Any, count: int) -> Vector:
         """`count` elements at once, from an address that is a multiple of their size or of 16."""
         indices, alignment = self._wide(index, count)
-        return Vector(builder()("vector.load", self.memref, indices, to=VectorType((count,), self.dtype.type), alignment=alignment), self.dtype)
+        return Vector(
+            builder()(
+                "vector.load",
+                self.memref,
+                indices,
+                to=VectorType((count,), self.dtype.type),
+                alignment=alignment,
+            ),
+            self.dtype,
+        )
 
     def store(self, index: Any, vector: Vector) -> None:
         indices, alignment = self._wide(index, len(vector))
-        builder().op("vector.store", as_number(vector, self.dtype).value, self._write(), indices, alignment=alignment)
+        builder().op(
+            "vector.store",
+            as_number(vector, self.dtype).value,
+            self._write(),
+            indices,
+            alignment=alignment,
+        )
 
     def atomic(self, operation: str, index: Any, value: Any) -> Scalar:
         """Combine by "add", "min", "max", "and", "or", "xor" or "exchange", and give the old value."""
         dtype = self.dtype
-        kinds = _ATOMICS | {name: ("", f"{name}i", f"{name}i") for name in ("and", "or", "xor")} | {"exchange": ("assign",) * 3}
+        kinds = (
+            _ATOMICS
+            | {name: ("", f"{name}i", f"{name}i") for name in ("and", "or", "xor")}
+            | {"exchange": ("assign",) * 3}
+        )
         kind = kinds.get(operation, ("",) * 3)[0 if dtype.is_float else 1 if dtype.is_signed else 2]
         require(kind, f"there is no atomic {operation!r} on {dtype}")
         indices = list(map(as_index, self._indices(index)))
-        return Scalar(builder()("memref.atomic_rmw", as_number(value, dtype).value, self._write(), indices, kind=kind), dtype)
+        return Scalar(
+            builder()(
+                "memref.atomic_rmw",
+                as_number(value, dtype).value,
+                self._write(),
+                indices,
+                kind=kind,
+            ),
+            dtype,
+        )
 
     def atomic_add(self, index: Any, value: Any) -> Scalar:
         return self.atomic("add", index, value)
@@ -112,13 +196,30 @@ class Array(Traced):
 
 def shared_array(shape: int | Sequence[int], dtype: Any = i32) -> Array:
     """Plain row-major memory, one for each block."""
-    sizes, dtype, kernel, b = (shape,) if isinstance(shape, int) else tuple(map(int, shape)), dtype_of(dtype), current(), builder()
+    sizes, dtype, kernel, b = (
+        (shape,) if isinstance(shape, int) else tuple(map(int, shape)),
+        dtype_of(dtype),
+        current(),
+        builder(),
+    )
     type, size = MemRefType(sizes, dtype.type, None, WORKGROUP), math.prod(sizes) * dtype.size
     require(min(sizes, default=1) > 0, f"a shared array cannot have the shape {sizes}")
-    name = unique_name(trace.assigned_name("shared"), {op.attrs["sym_name"]: op for op in kernel.module})
+    name = unique_name(
+        trace.assigned_name("shared"), {op.attrs["sym_name"]: op for op in kernel.module}
+    )
     with kernel.in_prologue():
         if kernel.static_bytes + size > _STATIC_LIMIT:
-            return Array(b("memref.view", kernel.dynamic_shared, b.constant(kernel.reserve(size, _WIDEST_ACCESS)), to=type), dtype)
+            return Array(
+                b(
+                    "memref.view",
+                    kernel.dynamic_shared,
+                    b.constant(kernel.reserve(size, _WIDEST_ACCESS)),
+                    to=type,
+                ),
+                dtype,
+            )
         kernel.static_bytes += size + -size % _WIDEST_ACCESS
-        kernel.module.insert(b.make("memref.global", sym_name=name, type=type, sym_visibility="private"))
+        kernel.module.insert(
+            b.make("memref.global", sym_name=name, type=type, sym_visibility="private")
+        )
         return Array(b("memref.get_global", to=type, name=name), dtype)

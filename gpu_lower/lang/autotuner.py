@@ -42,10 +42,16 @@ def _gpu(arguments: Sequence[Any]) -> Device | None:
 def _signature(value: Any) -> object:
     if is_array(value):
         return tuple(value.shape), str(value.dtype), getattr(value, "strides", None)
-    return value if isinstance(value, int | str | None) else getattr(value, "__qualname__", type(value).__name__)
+    return (
+        value
+        if isinstance(value, int | str | None)
+        else getattr(value, "__qualname__", type(value).__name__)
+    )
 
 
-def autotune(configurations: Sequence[Mapping[str, Any]], repeats: int = 10) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def autotune(
+    configurations: Sequence[Mapping[str, Any]], repeats: int = 10
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Decorates a host function that launches kernels, and takes each configuration as keywords.
 
     On a GPU the first call for a shape runs it many times, so running it again must do no harm.
@@ -58,29 +64,49 @@ def autotune(configurations: Sequence[Mapping[str, Any]], repeats: int = 10) -> 
         winners: dict[str, int] = {}
 
         def fastest(device: Device, name: str, run: Callable[..., Any]) -> int:
-            stored = cache.read(cache.key(name, function.__code__.co_code, cache.software_fingerprint()))
+            stored = cache.read(
+                cache.key(name, function.__code__.co_code, cache.software_fingerprint())
+            )
             if stored:
                 return int(stored)
             times, refusal = {}, None
             for index, configuration in enumerate(configurations):
                 try:
-                    times[index] = median_milliseconds(device, functools.partial(run, **configuration), repeats)
+                    times[index] = median_milliseconds(
+                        device, functools.partial(run, **configuration), repeats
+                    )
                 except CompileError as error:  # Such as too much shared memory for this type.
                     refusal = error
             if refusal and not times:
                 raise refusal
             winner = min(times, key=times.__getitem__)
-            cache.write(cache.key(name, function.__code__.co_code, cache.software_fingerprint()), str(winner).encode())
+            cache.write(
+                cache.key(name, function.__code__.co_code, cache.software_fingerprint()),
+                str(winner).encode(),
+            )
             return winner
 
         @functools.wraps(function)
         def tuned(*arguments: Any, **keywords: Any) -> Any:
             device, winner = _gpu([*arguments, *keywords.values()]), 0
             if device:
-                shapes = [*map(_signature, arguments), *((key, _signature(value)) for key, value in keywords.items())]
-                name = repr((function.__module__, function.__qualname__, configurations, device.properties, shapes))
+                shapes = [
+                    *map(_signature, arguments),
+                    *((key, _signature(value)) for key, value in keywords.items()),
+                ]
+                name = repr(
+                    (
+                        function.__module__,
+                        function.__qualname__,
+                        configurations,
+                        device.properties,
+                        shapes,
+                    )
+                )
                 if name not in winners:
-                    winners[name] = fastest(device, name, functools.partial(function, *arguments, **keywords))
+                    winners[name] = fastest(
+                        device, name, functools.partial(function, *arguments, **keywords)
+                    )
                 winner = winners[name]
             return function(*arguments, **{**configurations[winner], **keywords})
 

@@ -23,9 +23,13 @@ class Undefined:
     def _refuse(self, *_: object) -> NoReturn:
         raise error(f"this uses {self.description}")
 
-    __getattr__ = __bool__ = __call__ = __getitem__ = __setitem__ = __iter__ = __index__ = __format__ = _refuse
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __lt__ = __gt__ = __le__ = __ge__ = __neg__ = _refuse
-    __eq__ = __ne__ = _refuse  # type: ignore[assignment]
+    __getattr__ = __bool__ = __call__ = __getitem__ = __setitem__ = __iter__ = __index__ = (
+        __format__
+    ) = _refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __lt__ = __gt__ = __le__ = (
+        __ge__
+    ) = __neg__ = _refuse
+    __eq__ = __ne__ = _refuse
 
 
 def _is_sequence(thing: object) -> bool:
@@ -39,12 +43,26 @@ def _same_kind(like: Any, items: Sequence[Any]) -> Any:
 def traced(thing: Any, like: Any = None) -> Any:
     """With each Python number made a run-time one, of the type that `like` has there."""
     if is_literal(thing):
-        dtype = like.dtype if isinstance(like, Number) else default_dtype(thing + like if is_literal(like) and type(like) is not type(thing) else thing)
+        dtype = (
+            like.dtype
+            if isinstance(like, Number)
+            else default_dtype(
+                thing + like if is_literal(like) and type(like) is not type(thing) else thing
+            )
+        )
         number = as_number(thing, dtype)
         return like.spread(number) if isinstance(like, Number) else number
     if _is_sequence(thing):
         others = like if _is_sequence(like) else ()
-        return _same_kind(thing, [traced(*pair) for pair in zip(thing, itertools.chain(others, itertools.repeat(None)), strict=False)])
+        return _same_kind(
+            thing,
+            [
+                traced(*pair)
+                for pair in zip(
+                    thing, itertools.chain(others, itertools.repeat(None)), strict=False
+                )
+            ],
+        )
     return thing
 
 
@@ -57,7 +75,11 @@ def leaves(thing: Any) -> list[Value]:
 def rebuilt(thing: Any, supply: Iterator[Value]) -> Any:
     if isinstance(thing, Traced):
         return thing.rebuilt([next(supply) for _ in thing.leaves()])
-    return _same_kind(thing, [rebuilt(each, supply) for each in thing]) if _is_sequence(thing) else thing
+    return (
+        _same_kind(thing, [rebuilt(each, supply) for each in thing])
+        if _is_sequence(thing)
+        else thing
+    )
 
 
 def agree(first: Any, second: Any) -> bool:
@@ -66,7 +88,9 @@ def agree(first: Any, second: Any) -> bool:
         return first.form == second.form
     if _is_sequence(first) and _is_sequence(second):
         return len(first) == len(second) and all(map(agree, first, second))
-    return first is second or (isinstance(first, str) and isinstance(second, str) and first == second)
+    return first is second or (
+        isinstance(first, str) and isinstance(second, str) and first == second
+    )
 
 
 def disagreement(name: str, first: Any, second: Any, where: tuple[str, str]) -> str:
@@ -79,7 +103,11 @@ def _contents(thing: Any) -> list[Any] | None:
     if isinstance(thing, dict):
         return [*thing.keys(), *thing.values()]
     module = getattr(type(thing), "__module__", "")
-    if type(thing) is not Undefined and not callable(thing) and not module.startswith(("gpu_lower.", "builtins", "numpy")):
+    if (
+        type(thing) is not Undefined
+        and not callable(thing)
+        and not module.startswith(("gpu_lower.", "builtins", "numpy"))
+    ):
         return _contents(getattr(thing, "__dict__", None))
     return [thing.tobytes()] if module == "numpy" and thing.size <= 4096 else None
 
@@ -120,7 +148,13 @@ class Watch:
         changed += [name for scope, name, value in self._globals if scope.get(name) is not value]
         for name, thing, before in self._seen.values():
             after = _contents(thing) or []
-            if len(after) != len(before) or any(a is not b and not (type(a) is bytes and a == b) for a, b in zip(before, after, strict=True)):
+            if len(after) != len(before) or any(
+                a is not b and not (type(a) is bytes and a == b)
+                for a, b in zip(before, after, strict=True)
+            ):
                 changed.append(name)
         if changed:
-            raise error(f"'{changed[0]}' is changed in place under a run-time branch or loop, which cannot be traced", "assign a new value to a local variable instead, or use unroll()")
+            raise error(
+                f"'{changed[0]}' is changed in place under a run-time branch or loop, which cannot be traced",
+                "assign a new value to a local variable instead, or use unroll()",
+            )

@@ -33,7 +33,11 @@ def unroll(*bounds: Any) -> list[Any]:
 def truth(condition: Any) -> Any:
     if not isinstance(condition, Number):
         return bool(condition)
-    require(isinstance(condition, Scalar), f"a condition must be a scalar, not {describe(condition)}", "choose elements with where()")
+    require(
+        isinstance(condition, Scalar),
+        f"a condition must be a scalar, not {describe(condition)}",
+        "choose elements with where()",
+    )
     return condition.to(boolean)
 
 
@@ -84,11 +88,19 @@ class If(_Construct):
         b, merged = builder(), []
         yields: tuple[list[Any], list[Any]] = [], []
         for name, *pair in zip(self.names, *sides, strict=True):
-            if name == RESULT and any(isinstance(each, Undefined) for each in pair) and pair[0] is not pair[1]:
+            if (
+                name == RESULT
+                and any(isinstance(each, Undefined) for each in pair)
+                and pair[0] is not pair[1]
+            ):
                 known = traced(next(each for each in pair if not isinstance(each, Undefined)))
-                spare = rebuilt(known, (b.hoisted("ub.poison", None, leaf.type) for leaf in leaves(known)))
+                spare = rebuilt(
+                    known, (b.hoisted("ub.poison", None, leaf.type) for leaf in leaves(known))
+                )
                 pair = [spare if isinstance(each, Undefined) else known for each in pair]
-            if pair[0] is pair[1] or (all(map(is_literal, pair)) and repr(pair[0]) == repr(pair[1])):
+            if pair[0] is pair[1] or (
+                all(map(is_literal, pair)) and repr(pair[0]) == repr(pair[1])
+            ):
                 merged.append((pair[0], False))
                 continue
             both = []
@@ -96,7 +108,19 @@ class If(_Construct):
                 with b.inside(block):
                     both.append(traced(own, other))
             if not agree(*both):
-                merged.append((Undefined(carrying.disagreement(name, *both, ("on one path of a run-time if", "on the other"))), False))
+                merged.append(
+                    (
+                        Undefined(
+                            carrying.disagreement(
+                                name,
+                                both[0],
+                                both[1],
+                                ("on one path of a run-time if", "on the other"),
+                            )
+                        ),
+                        False,
+                    )
+                )
                 continue
             merged.append((both[0], True))
             for block, values, each in zip(blocks, yields, both, strict=True):
@@ -121,23 +145,34 @@ class _Loop(_Construct):
         found = []
         for name, first, last in zip(self.names, self.inits, self.values, strict=True):
             if isinstance(first, Undefined):
-                require(name != RESULT or last is first or last is None, "a value cannot be returned from inside a run-time loop", "assign it, and break")
+                require(
+                    name != RESULT or last is first or last is None,
+                    "a value cannot be returned from inside a run-time loop",
+                    "assign it, and break",
+                )
             elif agree(first, last := traced(last, first)):
                 found += leaves(last)
             else:
-                raise error(f"this loop changes {carrying.disagreement(name, first, last, ('before it', 'at its end'))}", "give it that type before the loop")
+                raise error(
+                    f"this loop changes {carrying.disagreement(name, first, last, ('before it', 'at its end'))}",
+                    "give it that type before the loop",
+                )
         return found
 
     def finish(self, op: Op) -> None:
         self.leave()
         self.values = tuple(
-            Undefined(f"'{name}', which is assigned only inside a run-time loop") if isinstance(each, Undefined) else each
+            Undefined(f"'{name}', which is assigned only inside a run-time loop")
+            if isinstance(each, Undefined)
+            else each
             for name, each in zip(self.names, rebuilt(self.inits, iter(op.results)), strict=True)
         )
 
 
 class For(_Loop):
-    def __init__(self, iterable: Iterable[Any], names: Sequence[str], values: Values, exits: Sequence[str]) -> None:
+    def __init__(
+        self, iterable: Iterable[Any], names: Sequence[str], values: Values, exits: Sequence[str]
+    ) -> None:
         super().__init__(names, values)
         self.iterable, self.exits = iterable, [names.index(each) for each in exits]
 
@@ -150,19 +185,41 @@ class For(_Loop):
                 yield self.values, item
             return
         start, stop, step = aligned(source.start, source.stop, source.step)
-        require(isinstance(start, Scalar) and not start.dtype.is_float, f"a range takes integers, not {describe(start)}")
+        require(
+            isinstance(start, Scalar) and not start.dtype.is_float,
+            f"a range takes integers, not {describe(start)}",
+        )
         require(step.value.integer != 0, "a range's step cannot be zero")
         ascends = not start.dtype.is_signed or (step.value.integer or 0) > 0
         bounds = start, stop, step
         if not ascends:  # Count the iterations instead, as the step may be negative.
-            bounds = *aligned(0, where(step > 0, (stop - start + step - 1) // step, (stop - start + step + 1) // step), 1),
+            bounds = (
+                *aligned(
+                    0,
+                    where(
+                        step > 0,
+                        (stop - start + step - 1) // step,
+                        (stop - start + step + 1) // step,
+                    ),
+                    1,
+                ),
+            )
         inits = self.carried()
         block = Block([start.value.type, *types_of(leaves(inits))])
-        op = self.open("scf.for", *(each.value for each in bounds), leaves(inits), regions=[Region([block])], carried=inits)
+        op = self.open(
+            "scf.for",
+            *(each.value for each in bounds),
+            leaves(inits),
+            regions=[Region([block])],
+            carried=inits,
+        )
         op.attrs |= {} if start.dtype.is_signed else {"unsignedCmp": True}
         self.enter(block)
         counter = start.like(block.arguments[0])
-        yield rebuilt(inits, iter(block.arguments[1:])), counter if ascends else start + counter * step
+        yield (
+            rebuilt(inits, iter(block.arguments[1:])),
+            counter if ascends else start + counter * step,
+        )
         builder().op("scf.yield", self.updates())
         self.finish(op)
 
@@ -181,12 +238,20 @@ class While(_Loop):
             return False
         if not isinstance(condition, Number):
             self._unrolled += 1
-            require(self._unrolled < 10_000, "this loop's condition is still true at compile time after 10000 turns")
+            require(
+                self._unrolled < 10_000,
+                "this loop's condition is still true at compile time after 10000 turns",
+            )
             return bool(condition)
         inits = self.carried()
         types = types_of(leaves(inits))
         head, body = Block([*types, boolean.type]), Block(types)
-        self.op = self.open("scf.while", [*leaves(inits), condition.value], regions=[Region([head]), Region([body])], carried=inits)
+        self.op = self.open(
+            "scf.while",
+            [*leaves(inits), condition.value],
+            regions=[Region([head]), Region([body])],
+            carried=inits,
+        )
         with b.inside(head):
             b.op("scf.condition", head.arguments[-1], head.arguments[:-1])
         self.enter(body)

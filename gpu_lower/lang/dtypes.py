@@ -15,7 +15,9 @@ class DType:
     def __init__(self, name: str, spelling: str) -> None:
         self.name, self.spelling, self.numpy = name, spelling, DTYPES[spelling]
         self.is_float, self.is_signed = "f" in spelling, spelling[0] == "i" and spelling != "i1"
-        self.type: Type = FloatType(spelling) if self.is_float else IntegerType(int(spelling.lstrip("ui")))
+        self.type: Type = (
+            FloatType(spelling) if self.is_float else IntegerType(int(spelling.lstrip("ui")))
+        )
         self.bits, self.size = self.type.bits, int(self.numpy.itemsize)
         _BY_SPELLING[spelling] = self
 
@@ -25,7 +27,11 @@ class DType:
     def __call__(self, value: Any) -> Any:
         from gpu_lower.lang import values
 
-        return value.to(self) if isinstance(value, values.Number) else values.literal(value, self, exact=False)
+        return (
+            value.to(self)
+            if isinstance(value, values.Number)
+            else values.literal(value, self, exact=False)
+        )
 
     def __getitem__(self, axes: Any) -> ArrayType:
         axes = axes if isinstance(axes, tuple) else (axes,)

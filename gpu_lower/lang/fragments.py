@@ -21,7 +21,9 @@ Shape = tuple[int, int]
 def positions(shape: Shape) -> list[tuple[int, int]]:
     """The row and column of each element that a thread holds, from its origin. An axis of 1 gives 0."""
     every = map(wgmma.fragment_position, range(max(shape[1], 8) // 2))
-    return list(dict.fromkeys((row * (shape[0] > 1), column * (shape[1] > 1)) for row, column in every))
+    return list(
+        dict.fromkeys((row * (shape[0] > 1), column * (shape[1] > 1)) for row, column in every)
+    )
 
 
 def picked(value: Value, lanes: Sequence[int]) -> Value:
@@ -43,13 +45,21 @@ class Fragment(Number):
 
     def _as(self, shape: Shape, first_column: int = 0) -> Fragment:
         own = {position: lane for lane, position in enumerate(positions(self.shape))}
-        lanes = [own[row * (self.shape[0] > 1), (first_column + column) * (self.shape[1] > 1)] for row, column in positions(shape)]
-        return self if shape == self.shape else Fragment(picked(self.value, lanes), self.dtype, shape)
+        lanes = [
+            own[row * (self.shape[0] > 1), (first_column + column) * (self.shape[1] > 1)]
+            for row, column in positions(shape)
+        ]
+        return (
+            self if shape == self.shape else Fragment(picked(self.value, lanes), self.dtype, shape)
+        )
 
     def joined(self, other: Number) -> Fragment:
         if not isinstance(other, Fragment):
             return self
-        require(1 in (self.shape[1], other.shape[1]) or self.shape[1] == other.shape[1], f"a {self.form} and a {other.form} do not broadcast")
+        require(
+            1 in (self.shape[1], other.shape[1]) or self.shape[1] == other.shape[1],
+            f"a {self.form} and a {other.form} do not broadcast",
+        )
         return self._as((max(self.shape[0], other.shape[0]), max(self.shape[1], other.shape[1])))
 
     def spread(self, other: Number) -> Any:
@@ -58,10 +68,18 @@ class Fragment(Number):
 
     def __getitem__(self, index: Any) -> Fragment:
         """`fragment[:, a:b]`, where both are multiples of 8."""
-        is_slice = isinstance(index, tuple) and len(index) == 2 and index[0] == slice(None) and isinstance(index[1], slice)
+        is_slice = (
+            isinstance(index, tuple)
+            and len(index) == 2
+            and index[0] == slice(None)
+            and isinstance(index[1], slice)
+        )
         require(is_slice, "a fragment can be sliced only by columns, as fragment[:, a:b]")
         start, stop, step = index[1].indices(self.shape[1])
-        require(step == 1 and start % 8 == stop % 8 == 0 and start < stop, "a fragment's columns come in groups of 8")
+        require(
+            step == 1 and start % 8 == stop % 8 == 0 and start < stop,
+            "a fragment's columns come in groups of 8",
+        )
         return self._as((self.shape[0], stop - start), start)
 
     def reduce(self, combine: Callable[[Any, Any], Any], across_lanes: bool = True) -> Fragment:
@@ -69,7 +87,10 @@ class Fragment(Number):
         require(self.shape[0] > 1, "only the rows of a fragment can be reduced")
         held = positions(self.shape)
         lanes = ([lane for lane, (row, _) in enumerate(held) if row == own] for own in (0, 8))
-        parts = [Fragment(picked(self.value, pair), self.dtype, (wgmma.M, 1)) for pair in zip(*lanes, strict=True)]
+        parts = [
+            Fragment(picked(self.value, pair), self.dtype, (wgmma.M, 1))
+            for pair in zip(*lanes, strict=True)
+        ]
         while len(parts) > 1:
             parts = [*map(combine, parts[::2], parts[1::2]), *parts[len(parts) // 2 * 2 :]]
         total = parts[0]
@@ -92,15 +113,24 @@ class Fragment(Number):
 
 
 def checked_shape(shape: Sequence[int]) -> Shape:
-    fits = len(shape) == 2 and shape[0] in (1, wgmma.M) and (shape[1] == 1 or (shape[1] > 0 and shape[1] % 8 == 0))
-    require(fits, f"a fragment has 64 rows and a multiple of 8 columns, or 1 of either, but this is {tuple(shape)}")
+    fits = (
+        len(shape) == 2
+        and shape[0] in (1, wgmma.M)
+        and (shape[1] == 1 or (shape[1] > 0 and shape[1] % 8 == 0))
+    )
+    require(
+        fits,
+        f"a fragment has 64 rows and a multiple of 8 columns, or 1 of either, but this is {tuple(shape)}",
+    )
     return shape[0], shape[1]
 
 
 def full(shape: Sequence[int], value: Any, dtype: Any = f32) -> Fragment:
     scalar: Scalar = as_number(value, dtype_of(dtype))
     type = VectorType((len(positions(checked_shape(shape))),), scalar.dtype.type)
-    return Fragment(builder()("vector.broadcast", scalar.value, to=type), scalar.dtype, checked_shape(shape))
+    return Fragment(
+        builder()("vector.broadcast", scalar.value, to=type), scalar.dtype, checked_shape(shape)
+    )
 
 
 def zeros(shape: Sequence[int], dtype: Any = f32) -> Fragment:
@@ -116,7 +146,10 @@ def origin() -> tuple[Any, Any]:
 def _indices(shape: Shape, axis: int) -> Any:
     offsets = [each[axis] for each in positions(shape)]
     type = VectorType((len(offsets),), i32.type)
-    return Fragment(builder().hoisted("arith.constant", dense(offsets, type), type), i32, shape) + origin()[axis]
+    return (
+        Fragment(builder().hoisted("arith.constant", dense(offsets, type), type), i32, shape)
+        + origin()[axis]
+    )
 
 
 def rows() -> Any:

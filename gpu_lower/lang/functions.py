@@ -19,15 +19,38 @@ def float_function(name: str, result: DType | None = None) -> Callable[..., Any]
     def apply(*operands: Any, approximate: bool = False) -> Any:
         """`approximate` uses the hardware's own instruction, where f32 has one."""
         given = aligned(*(each if isinstance(each, Number) else float(each) for each in operands))
-        require(given[0].dtype.is_float, f"{name} takes floats, not {given[0].dtype}", "convert with .to(f32)")
-        value = builder()(f"math.{name}", *(each.value for each in given), fastmath="afn" if approximate else "none")
+        require(
+            given[0].dtype.is_float,
+            f"{name} takes floats, not {given[0].dtype}",
+            "convert with .to(f32)",
+        )
+        value = builder()(
+            f"math.{name}",
+            *(each.value for each in given),
+            fastmath="afn" if approximate else "none",
+        )
         return given[0].like(value, result)
 
     return apply
 
 
 ceil, cos, erf, exp, exp2, floor, fma, log, log2, rsqrt, sin, sqrt, tanh = map(
-    float_function, ("ceil", "cos", "erf", "exp", "exp2", "floor", "fma", "log", "log2", "rsqrt", "sin", "sqrt", "tanh")
+    float_function,
+    (
+        "ceil",
+        "cos",
+        "erf",
+        "exp",
+        "exp2",
+        "floor",
+        "fma",
+        "log",
+        "log2",
+        "rsqrt",
+        "sin",
+        "sqrt",
+        "tanh",
+    ),
 )
 
 
@@ -73,9 +96,14 @@ class Pieces(tuple[Any, ...]):
 def _conversion(value: Number, spec: str) -> str:
     require(isinstance(value, Scalar), f"print takes scalars, not {values.describe(value)}")
     found = re.fullmatch(r"([+ ]?#?0?\d*(?:\.\d+)?)([defgxX]?)", spec)
-    require(found and found[2] in ("efg" if value.dtype.is_float else "dxX"), f"the format '{spec}' is not supported for {value.dtype}")
+    require(
+        found and found[2] in ("efg" if value.dtype.is_float else "dxX"),
+        f"the format '{spec}' is not supported for {value.dtype}",
+    )
     assert found is not None
-    letter = found[2].replace("d", "") or ("g" if value.dtype.is_float else "d" if value.dtype.is_signed else "u")
+    letter = found[2].replace("d", "") or (
+        "g" if value.dtype.is_float else "d" if value.dtype.is_signed else "u"
+    )
     return f"%{found[1]}{'ll' * (value.dtype.bits == 64 and not value.dtype.is_float)}{letter}"
 
 
@@ -87,11 +115,17 @@ def device_print(*items: Any, sep: str = " ", end: str = "\n") -> None:
             value, spec = piece if isinstance(piece, Field) else (piece, "")
             if isinstance(value, Number):
                 text += _conversion(value, spec)
-                operands.append((value if value.dtype.is_float or value.dtype.bits >= 32 else value.to(i32)).value)
+                operands.append(
+                    (
+                        value if value.dtype.is_float or value.dtype.bits >= 32 else value.to(i32)
+                    ).value
+                )
             else:
                 text += format(value, spec).replace("%", "%%")
         texts.append(text)
-    builder().op("gpu.printf", operands, format=sep.replace("%", "%%").join(texts) + end.replace("%", "%%"))
+    builder().op(
+        "gpu.printf", operands, format=sep.replace("%", "%%").join(texts) + end.replace("%", "%%")
+    )
 
 
 def _fold(combine: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -112,7 +146,10 @@ _SAME_NAME = "acos acosh asin asinh atan atan2 atanh cbrt copysign cos cosh erf 
 # What Python's own functions do when an argument is known only at run time.
 BUILT_IN: dict[Any, Callable[..., Any]] = {
     **{getattr(math, name): float_function(name) for name in _SAME_NAME.split()},
-    **{getattr(math, name): float_function(name, boolean) for name in ("isnan", "isinf", "isfinite")},
+    **{
+        getattr(math, name): float_function(name, boolean)
+        for name in ("isnan", "isinf", "isfinite")
+    },
     **{getattr(math, name): _whole(name) for name in ("floor", "ceil", "trunc")},
     math.fabs: float_function("absf"),
     math.pow: float_function("powf"),

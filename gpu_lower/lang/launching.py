@@ -38,27 +38,49 @@ _KEPT_MAPS = 256
 class CompiledKernel:
     """One specialisation of a kernel. `mlir`, `llvm`, `ptx` and `sass` are its text at each level."""
 
-    def __init__(self, kernel: Kernel, parameters: Mapping[str, ParameterType], constants: Mapping[str, Any], config: LaunchConfig) -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        parameters: Mapping[str, ParameterType],
+        constants: Mapping[str, Any],
+        config: LaunchConfig,
+    ) -> None:
         llvm_pool.warm_up()
         with without_collection():
-            gpu_module, trace = trace_kernel(kernel.function, parameters, constants, config.block, config.cluster)
+            gpu_module, trace = trace_kernel(
+                kernel.function, parameters, constants, config.block, config.cluster
+            )
             self.name, body = gpu_module.sym_name, Block()
             body.insert(gpu_module)
             module = Builder(loc=gpu_module.loc).make("builtin.module", regions=[Region([body])])
             verify(module)
             self.mlir = print_op(module, locations=True) + "\n"
         options = {"cubin-chip": DEFAULT_CHIP, **kernel.options}
-        self.module = compiler.build(self.mlir, f"{self.name}.mlir", compiler.DEFAULT_PIPELINE, options, kernel.cache, kernel.plugins, module)
+        self.module = compiler.build(
+            self.mlir,
+            f"{self.name}.mlir",
+            compiler.DEFAULT_PIPELINE,
+            options,
+            kernel.cache,
+            kernel.plugins,
+            module,
+        )
         compiler.warn_about(self.module)
         self._binary = self.module.binaries[self.name]
-        self.llvm, self.ptx, self.cubin = self._binary.llvm, self._binary.ptx or "", self._binary.cubin
+        self.llvm, self.ptx, self.cubin = (
+            self._binary.llvm,
+            self._binary.ptx or "",
+            self._binary.cubin,
+        )
         self.shared_bytes, self.written_arguments = trace.shared_bytes, trace.written_arguments
         self.checks = list(trace.globals_read.values())
         self._loaded: WeakKeyDictionary[Device, tuple[int, object]] = WeakKeyDictionary()
 
     def _require_cubin(self) -> bytes:
         if self.cubin is None:
-            raise UsageError("error: this needs a cubin, and there is no ptxas to make one\n  note: see gpu-lower doctor")
+            raise UsageError(
+                "error: this needs a cubin, and there is no ptxas to make one\n  note: see gpu-lower doctor"
+            )
         return self.cubin
 
     @property
@@ -71,7 +93,9 @@ class CompiledKernel:
         return report.resources(self._binary.log)[abi.ptx_name(self.name)]
 
     def report(self) -> str:
-        return report.describe(self.module.chip, self.ptx, self._require_cubin(), self._binary.log, self.shared_bytes)
+        return report.describe(
+            self.module.chip, self.ptx, self._require_cubin(), self._binary.log, self.shared_bytes
+        )
 
     def handle_on(self, device: Device) -> int:
         if device not in self._loaded:
@@ -88,15 +112,23 @@ def _array_type(array: DeviceArray, wanted: Any, what: str) -> ArrayType:
     packed = bool(array.shape) and (array.strides[-1] == size or array.shape[-1] <= 1)
     type = ArrayType(dtype_of(array.dtype, what), array.ndim, packed)
     if array.address % size or any(stride % size for stride in array.strides):
-        raise UsageError(f"error: {what} is not aligned to its elements: its strides are {array.strides} bytes")
+        raise UsageError(
+            f"error: {what} is not aligned to its elements: its strides are {array.strides} bytes"
+        )
     if max(array.shape, default=0) > _MAX_SIZE:
-        raise UsageError(f"error: {what} has the shape {array.shape}, and a size must fit in an i32")
+        raise UsageError(
+            f"error: {what} has the shape {array.shape}, and a size must fit in an i32"
+        )
     if not isinstance(wanted, ArrayType):
         return type
     for aspect, is_wrong, found in (
         ("dtype", type.dtype is not wanted.dtype, type.dtype),
         ("rank", type.rank != wanted.rank, type.rank),
-        ("innermost stride", wanted.has_packed_rows and not packed, (*array.strides[-1:], 0)[0] // size),
+        (
+            "innermost stride",
+            wanted.has_packed_rows and not packed,
+            (*array.strides[-1:], 0)[0] // size,
+        ),
     ):
         if is_wrong:
             raise UsageError(f"error: {what} must be {wanted}, but its {aspect} is {found}")
@@ -105,23 +137,37 @@ def _array_type(array: DeviceArray, wanted: Any, what: str) -> ArrayType:
 
 def _array_parameters(array: DeviceArray) -> list[bytes]:
     size = array.dtype.itemsize
-    numbers = (array.address, array.address, 0, *array.shape, *[stride // size for stride in array.strides])
+    numbers = (
+        array.address,
+        array.address,
+        0,
+        *array.shape,
+        *[stride // size for stride in array.strides],
+    )
     return [struct.pack("q", each) for each in numbers]
 
 
 class Launch:
     """A kernel with its grid. Calling it launches, and `compile` only compiles."""
 
-    def __init__(self, kernel: Kernel, config: LaunchConfig, stream: Any, device: Device | None) -> None:
+    def __init__(
+        self, kernel: Kernel, config: LaunchConfig, stream: Any, device: Device | None
+    ) -> None:
         self.kernel, self.config, self.stream, self.device = kernel, config, stream, device
 
     def _device(self, given: Sequence[Any]) -> Device:
         arrays = [each.array if isinstance(each, HostMap) else each for each in given]
-        own = self.device or next((each.device for each in arrays if isinstance(each, DeviceArray)), None)
-        on_gpu = own is None and any(hasattr(each, "__dlpack_device__") and interop.is_on_gpu(each) for each in arrays)
+        own = self.device or next(
+            (each.device for each in arrays if isinstance(each, DeviceArray)), None
+        )
+        on_gpu = own is None and any(
+            hasattr(each, "__dlpack_device__") and interop.is_on_gpu(each) for each in arrays
+        )
         return own or default_device("cuda" if on_gpu else "auto")
 
-    def _prepare(self, given: Mapping[str, Any], arrays: interop.Arguments) -> tuple[dict[str, ParameterType], list[bytes]]:
+    def _prepare(
+        self, given: Mapping[str, Any], arrays: interop.Arguments
+    ) -> tuple[dict[str, ParameterType], list[bytes]]:
         types: dict[str, ParameterType] = {}
         parameters: list[bytes] = []
         for name, value in given.items():
@@ -138,10 +184,19 @@ class Launch:
                 parameters += _array_parameters(array)
         return types, parameters
 
-    def _with_kernel(self, arguments: Sequence[Any], keywords: dict[str, Any], launches: bool) -> CompiledKernel:
+    def _with_kernel(
+        self, arguments: Sequence[Any], keywords: dict[str, Any], launches: bool
+    ) -> CompiledKernel:
         given, constants = self.kernel.bind(arguments, keywords)
-        device, stream, config = self._device(list(given.values())), stream_handle(self.stream), self.config
-        launch_rules.validate(config if min(config.grid) else config._replace(grid=config.cluster), device.properties.max_shared_bytes_per_block)
+        device, stream, config = (
+            self._device(list(given.values())),
+            stream_handle(self.stream),
+            self.config,
+        )
+        launch_rules.validate(
+            config if min(config.grid) else config._replace(grid=config.cluster),
+            device.properties.max_shared_bytes_per_block,
+        )
         arrays = interop.Arguments(device, stream)
         try:
             types, parameters = self._prepare(given, arrays)
@@ -150,7 +205,9 @@ class Launch:
                 name, value = list(given.items())[index]
                 flags = getattr(value.array if isinstance(value, HostMap) else value, "flags", None)
                 if flags is not None and not getattr(flags, "writeable", True):
-                    raise UsageError(f"error: {self.kernel.described[name]} is read-only, but the kernel writes it")
+                    raise UsageError(
+                        f"error: {self.kernel.described[name]} is read-only, but the kernel writes it"
+                    )
             if launches and min(config.grid):
                 config = LaunchConfig(*config[:3], config.shared_bytes + compiled.shared_bytes)
                 device.driver.launch(compiled.handle_on(device), config, parameters, stream)
@@ -169,7 +226,11 @@ def _annotations(function: types.FunctionType) -> dict[str, Any]:
     found = {}
     for name, annotation in function.__annotations__.items():
         try:
-            value = eval(annotation, function.__globals__) if isinstance(annotation, str) else annotation
+            value = (
+                eval(annotation, function.__globals__)
+                if isinstance(annotation, str)
+                else annotation
+            )
         except NameError:
             continue
         if isinstance(value, DType | ArrayType):
@@ -180,34 +241,68 @@ def _annotations(function: types.FunctionType) -> dict[str, Any]:
 class Kernel:
     """`kernel[grid, block](arguments)`. Keyword-only parameters are known at compile time."""
 
-    def __init__(self, function: types.FunctionType, options: Mapping[str, object], plugins: Sequence[Any], cache: bool) -> None:
+    def __init__(
+        self,
+        function: types.FunctionType,
+        options: Mapping[str, object],
+        plugins: Sequence[Any],
+        cache: bool,
+    ) -> None:
         if not inspect.isfunction(function):
-            raise UsageError(f"error: a kernel must be a Python function, not {type(function).__name__}")
-        functools.update_wrapper(self, function)  # type: ignore[arg-type]
+            raise UsageError(
+                f"error: a kernel must be a Python function, not {type(function).__name__}"
+            )
+        functools.update_wrapper(self, function)
         self.function, self.options, self.plugins, self.cache = function, options, plugins, cache
         self.signature, self.annotations = inspect.signature(function), _annotations(function)
         kinds = {name: each.kind for name, each in self.signature.parameters.items()}
-        if not set(kinds.values()) <= {inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY}:
-            raise UsageError(f"error: the kernel '{function.__name__}' cannot have *args, **kwargs or positional-only parameters")
-        self.names = [name for name, kind in kinds.items() if kind is not inspect.Parameter.KEYWORD_ONLY]
+        if not set(kinds.values()) <= {
+            inspect.Parameter.POSITIONAL_OR_KEYWORD,
+            inspect.Parameter.KEYWORD_ONLY,
+        }:
+            raise UsageError(
+                f"error: the kernel '{function.__name__}' cannot have *args, **kwargs or positional-only parameters"
+            )
+        self.names = [
+            name for name, kind in kinds.items() if kind is not inspect.Parameter.KEYWORD_ONLY
+        ]
         self._constant_names = kinds.keys() - self.names
         self.described = {name: f"the argument '{name}' of '{function.__name__}'" for name in kinds}
         self._compiled: dict[object, CompiledKernel] = {}
         self._maps: dict[object, tuple[MapType, bytes]] = {}
 
-    def configure(self, grid: Any, block: Any, cluster: Any = 1, stream: Any = None, shared_bytes: int = 0, device: Device | None = None) -> Launch:
+    def configure(
+        self,
+        grid: Any,
+        block: Any,
+        cluster: Any = 1,
+        stream: Any = None,
+        shared_bytes: int = 0,
+        device: Device | None = None,
+    ) -> Launch:
         """`shared_bytes` is on top of what the kernel's tiles take."""
-        return Launch(self, LaunchConfig(dim3("grid", grid), dim3("block", block), dim3("cluster", cluster), shared_bytes), stream, device)
+        return Launch(
+            self,
+            LaunchConfig(
+                dim3("grid", grid), dim3("block", block), dim3("cluster", cluster), shared_bytes
+            ),
+            stream,
+            device,
+        )
 
     def __getitem__(self, launch: Any) -> Launch:
         if not isinstance(launch, tuple) or not 2 <= len(launch) <= 5:
-            raise UsageError("error: a launch is kernel[grid, block], and then perhaps a cluster, a stream and shared bytes")
+            raise UsageError(
+                "error: a launch is kernel[grid, block], and then perhaps a cluster, a stream and shared bytes"
+            )
         return self.configure(*launch)
 
     def __call__(self, *_: Any, **__: Any) -> None:
         raise UsageError(f"error: launch it as {self.function.__name__}[grid, block](...)")
 
-    def bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    def bind(
+        self, arguments: Sequence[Any], keywords: dict[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
         """The run-time arguments, and the compile-time ones. None is always compile-time."""
         constants = {**(self.function.__kwdefaults__ or {}), **keywords}
         if len(arguments) != len(self.names) or constants.keys() != self._constant_names:
@@ -217,11 +312,23 @@ class Kernel:
                 raise UsageError(f"error: the kernel '{self.function.__name__}': {error}") from None
             bound.apply_defaults()
             arguments, constants = bound.args, bound.kwargs
-        given = {name: value for name, value in zip(self.names, arguments, strict=True) if value is not None}
+        given = {
+            name: value
+            for name, value in zip(self.names, arguments, strict=True)
+            if value is not None
+        }
         return given, constants | {name: None for name in self.names if name not in given}
 
     def encoded(self, array: DeviceArray, map: HostMap, what: str) -> tuple[MapType, bytes]:
-        key = (array.address, array.shape, array.strides, array.dtype, map.box, map.swizzle, array.device.kind)
+        key = (
+            array.address,
+            array.shape,
+            array.strides,
+            array.dtype,
+            map.box,
+            map.swizzle,
+            array.device.kind,
+        )
         found = self._maps.get(key)
         if found is None:
             if len(map.box) != array.ndim or min(map.box, default=0) < 1:
@@ -229,23 +336,45 @@ class Kernel:
             type = tensor_maps.map_type(dtype_of(array.dtype, what), map.box, map.swizzle)
             if len(self._maps) >= _KEPT_MAPS:
                 self._maps.clear()
-            found = self._maps[key] = type, array.device.driver.encode_tensor_map(tensor_maps.specification(array, type, what))
+            found = self._maps[key] = (
+                type,
+                array.device.driver.encode_tensor_map(tensor_maps.specification(array, type, what)),
+            )
         return found
 
-    def specialised(self, types: dict[str, ParameterType], constants: dict[str, Any], config: LaunchConfig) -> CompiledKernel:
+    def specialised(
+        self, types: dict[str, ParameterType], constants: dict[str, Any], config: LaunchConfig
+    ) -> CompiledKernel:
         # 1, 1.0 and True are equal as keys, and must not be here.
-        fixed = [(name, repr(value) if isinstance(value, int | float | tuple | list | dict) else value) for name, value in constants.items()]
-        key = (*types.values(), *fixed, config.block, config.cluster, *[each.identity for each in plugins.active(self.plugins)])
+        fixed = [
+            (name, repr(value) if isinstance(value, int | float | tuple | list | dict) else value)
+            for name, value in constants.items()
+        ]
+        key = (
+            *types.values(),
+            *fixed,
+            config.block,
+            config.cluster,
+            *[each.identity for each in plugins.active(self.plugins)],
+        )
         try:
             found = self._compiled.get(key)
         except TypeError as error:
-            raise UsageError(f"error: a compile-time argument of '{self.function.__name__}' must be hashable: {error}") from None
+            raise UsageError(
+                f"error: a compile-time argument of '{self.function.__name__}' must be hashable: {error}"
+            ) from None
         if found is None or not all(check() for check in found.checks):
             found = self._compiled[key] = CompiledKernel(self, types, constants, config)
         return found
 
 
-def kernel(function: Callable[..., Any] | None = None, *, options: Mapping[str, object] | None = None, plugins: Sequence[Any] = (), cache: bool = True) -> Any:
+def kernel(
+    function: Callable[..., Any] | None = None,
+    *,
+    options: Mapping[str, object] | None = None,
+    plugins: Sequence[Any] = (),
+    cache: bool = True,
+) -> Any:
     """Decorates a function that runs in every thread. `options` are those of lower-to-nvvm."""
     make = functools.partial(Kernel, options=dict(options or {}), plugins=plugins, cache=cache)
     return make if function is None else make(function)  # type: ignore[arg-type]

@@ -42,7 +42,10 @@ class Barrier(Traced):
 
     def __getitem__(self, index: Any) -> Barrier:
         count = self.group.type.count
-        require(not isinstance(index, int) or 0 <= index < count, f"barrier {index!r} is out of range for a group of {count}")
+        require(
+            not isinstance(index, int) or 0 <= index < count,
+            f"barrier {index!r} is out of range for a group of {count}",
+        )
         return Barrier(self.group, as_index(index))
 
     def expect(self, *tiles: Tile | int) -> None:
@@ -58,13 +61,26 @@ class Barrier(Traced):
         b = builder()
         if rank is None:
             return b.op("nvgpu.mbarrier.arrive", self.group, self.index)
-        own = b("llvm.inttoptr", b("nvgpu.mbarrier.get", self.group, self.index, to=I32), to=PointerType(SHARED_SPACE))
-        return b.op("nvvm.mbarrier.arrive", b("nvvm.mapa", own, as_number(rank, i32).value, to=PointerType(SHARED_CLUSTER_SPACE)))
+        own = b(
+            "llvm.inttoptr",
+            b("nvgpu.mbarrier.get", self.group, self.index, to=I32),
+            to=PointerType(SHARED_SPACE),
+        )
+        return b.op(
+            "nvvm.mbarrier.arrive",
+            b("nvvm.mapa", own, as_number(rank, i32).value, to=PointerType(SHARED_CLUSTER_SPACE)),
+        )
 
     def wait(self, phase: Any = 0) -> None:
         """Until the phase with this number has ended. Only its parity counts."""
         parity = boolean(phase if getattr(phase, "dtype", None) is boolean else phase & 1)
-        builder().op("nvgpu.mbarrier.try_wait.parity", self.group, parity.value, as_index(_SUSPEND_NANOSECONDS), self.index)
+        builder().op(
+            "nvgpu.mbarrier.try_wait.parity",
+            self.group,
+            parity.value,
+            as_index(_SUSPEND_NANOSECONDS),
+            self.index,
+        )
 
 
 def barriers(count: int = 1, arrivals: int = 1, name: str = "") -> Barrier:
@@ -90,15 +106,24 @@ class Ring:
 
     description = "a ring"
 
-    def __init__(self, stages: int, *tiles: TensorMap | tuple[Sequence[int], Any], consumers: int = 1) -> None:
+    def __init__(
+        self, stages: int, *tiles: TensorMap | tuple[Sequence[int], Any], consumers: int = 1
+    ) -> None:
         name, self.stages = trace.assigned_name("ring"), stages
-        self.tiles = [shared_tile(*((each,) if isinstance(each, TensorMap) else each), stages=stages) for each in tiles]
+        self.tiles = [
+            shared_tile(*((each,) if isinstance(each, TensorMap) else each), stages=stages)
+            for each in tiles
+        ]
         self._blocks = math.prod(current().cluster)
         self.full = barriers(stages, name=f"{name}_full")
         self.empty = barriers(stages, consumers * _WARPS_PER_GROUP * self._blocks, f"{name}_empty")
 
     def _position(self, step: Any) -> tuple[Any, Any]:
-        lap, stage = divmod(step, self.stages) if isinstance(step, int) else (u32(step) // self.stages, u32(step) % self.stages)
+        lap, stage = (
+            divmod(step, self.stages)
+            if isinstance(step, int)
+            else (u32(step) // self.stages, u32(step) % self.stages)
+        )
         return stage, lap
 
     def acquire(self, step: Any) -> tuple[Any, ...]:

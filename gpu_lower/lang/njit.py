@@ -7,10 +7,11 @@ stack slot, which LLVM turns back into registers.
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numba.core import compiler, ir, registry, typed_passes, types
+from numba.core import compiler, ir, registry, typed_passes
 from numba.core.errors import NumbaError
 
 from gpu_lower.ir.core import Block, Region, Value, types_of, unique_name
@@ -23,6 +24,8 @@ from gpu_lower.lang.functions import where
 from gpu_lower.lang.njit_operators import Refused
 from gpu_lower.lang.trace import builder, current, error
 from gpu_lower.lang.values import Number, Scalar, elementwise, is_literal
+
+types: Any = importlib.import_module("numba.core.types")  # Its stubs leave out most of it.
 
 
 class _Typing(compiler.CompilerBase):  # type: ignore[misc]
@@ -37,7 +40,15 @@ class _Typing(compiler.CompilerBase):  # type: ignore[misc]
 def _typed(function: Any, arguments: tuple[Any, ...], result: Any) -> Any:
     target, flags = registry.cpu_target, compiler.Flags()
     target.options.parse_as_flags(flags, function.targetoptions)
-    pipeline = _Typing(target.typing_context, target.target_context, None, arguments, result, flags, function.locals)
+    pipeline = _Typing(
+        target.typing_context,
+        target.target_context,
+        None,
+        arguments,
+        result,
+        flags,
+        function.locals,
+    )
     pipeline.state.cr = pipeline.state  # What compile_extra returns.
     return pipeline.compile_extra(function.py_func)
 
@@ -49,11 +60,15 @@ def _layout(type: Any) -> Any:
         return dtype_of(type.name.removesuffix("ean"))
     if isinstance(type, types.BaseTuple):
         return tuple(map(_layout, type))
-    if isinstance(type, types.RangeType | types.RangeIteratorType):  # The next value, how many are left, the step.
+    if isinstance(
+        type, types.RangeType | types.RangeIteratorType
+    ):  # The next value, how many are left, the step.
         return (_layout(getattr(type, "dtype", None) or type.yield_type),) * 3
     if isinstance(type, types.Pair):
         return _layout(type.first_type), _layout(type.second_type)
-    if isinstance(type, types.Module | types.Callable | types.NoneType | types.UnicodeType | types.Omitted):
+    if isinstance(
+        type, types.Module | types.Callable | types.NoneType | types.UnicodeType | types.Omitted
+    ):
         return ()
     raise Refused(f"a value of type {type}")
 
@@ -65,7 +80,9 @@ def _cast(value: Any, layout: Any) -> Any:
 
 
 def _flat(layout: Any) -> list[DType]:
-    return [layout] if isinstance(layout, DType) else [each for part in layout for each in _flat(part)]
+    return (
+        [layout] if isinstance(layout, DType) else [each for part in layout for each in _flat(part)]
+    )
 
 
 def _from_values(layout: Any, values: Sequence[Value]) -> Any:
@@ -88,7 +105,9 @@ class _Translator:
         layout, b = _layout(self.state.typemap[name.removesuffix("#next")]), builder()
         if name not in self.slots:
             with b.inside(self.entry, self.entry.first):
-                self.slots[name] = [b("memref.alloca", to=MemRefType((), each.type)) for each in _flat(layout)]
+                self.slots[name] = [
+                    b("memref.alloca", to=MemRefType((), each.type)) for each in _flat(layout)
+                ]
         return layout, self.slots[name]
 
     def read(self, variable: Any, suffix: str = "") -> Any:
@@ -106,13 +125,22 @@ class _Translator:
         for label, block in self.blocks.items():
             with b.inside(block):
                 for statement in source[label].body:
-                    current().pinned = current().place(statement.loc.filename, statement.loc.line or 0)
+                    current().pinned = current().place(
+                        statement.loc.filename, statement.loc.line or 0
+                    )
                     if statement.is_terminator:
                         self.terminator(label, statement)
                     elif isinstance(statement, ir.Assign):
-                        self.write(statement.target.name, self.value(statement.target.name, statement.value))
+                        self.write(
+                            statement.target.name,
+                            self.value(statement.target.name, statement.value),
+                        )
                     elif not isinstance(statement, ir.Del):
-                        raise Refused({"Print": "print", "SetItem": "assigning to an item"}.get(type(statement).__name__, type(statement).__name__))
+                        raise Refused(
+                            {"Print": "print", "SetItem": "assigning to an item"}.get(
+                                type(statement).__name__, type(statement).__name__
+                            )
+                        )
 
     def terminator(self, label: int, statement: Any) -> None:
         b = builder()
@@ -124,7 +152,10 @@ class _Translator:
                         self.write(f"{phi.target.name}#next", self.read(incoming))
         targets = [self.blocks[each] for each in statement.get_targets()]
         if isinstance(statement, ir.Return):
-            b.op("func.return", leaves(_cast(self.read(statement.value), _layout(self.state.return_type))))
+            b.op(
+                "func.return",
+                leaves(_cast(self.read(statement.value), _layout(self.state.return_type))),
+            )
         elif isinstance(statement, ir.Branch):
             b.op("cf.cond_br", boolean(self.read(statement.cond)).value, successors=targets)
         elif isinstance(statement, ir.Jump):
@@ -151,7 +182,9 @@ class _Translator:
             return self.constants[name]
         if node.op in ("binop", "inplace_binop", "unary"):
             operands = [node.value] if node.op == "unary" else [node.lhs, node.rhs]
-            return self.call(node.immutable_fn if node.op == "inplace_binop" else node.fn, node, operands)
+            return self.call(
+                node.immutable_fn if node.op == "inplace_binop" else node.fn, node, operands
+            )
         if node.op == "call":
             return self.call(self.constants.get(node.func.name), node, node.args)
         return self.structure(node)
@@ -159,8 +192,21 @@ class _Translator:
     def structure(self, node: Any) -> Any:
         if node.op == "build_tuple":
             return tuple(map(self.read, node.items))
-        if node.op not in ("cast", "exhaust_iter", "getiter", "pair_first", "pair_second", "static_getitem", "getitem", "iternext"):
-            raise Refused({"build_list": "a list", "build_map": "a dict", "build_set": "a set"}.get(node.op, node.op))
+        if node.op not in (
+            "cast",
+            "exhaust_iter",
+            "getiter",
+            "pair_first",
+            "pair_second",
+            "static_getitem",
+            "getitem",
+            "iternext",
+        ):
+            raise Refused(
+                {"build_list": "a list", "build_map": "a dict", "build_set": "a set"}.get(
+                    node.op, node.op
+                )
+            )
         value = self.read(node.value)
         if node.op == "iternext":
             at, left, step = value
@@ -168,19 +214,37 @@ class _Translator:
             return at, left > 0 if left.dtype.is_signed else left != 0
         if node.op == "getitem":
             index = i64(self.read(node.index))
-            return functools.reduce(lambda found, at: where((index == at) | (index == at - len(value)), value[at], found), range(1, len(value)), value[0])
-        return value[node.index] if node.op == "static_getitem" else value[node.op == "pair_second"] if node.op.startswith("pair") else value
+            return functools.reduce(
+                lambda found, at: where(
+                    (index == at) | (index == at - len(value)), value[at], found
+                ),
+                range(1, len(value)),
+                value[0],
+            )
+        return (
+            value[node.index]
+            if node.op == "static_getitem"
+            else value[node.op == "pair_second"]
+            if node.op.startswith("pair")
+            else value
+        )
 
     def call(self, function: Any, node: Any, operands: Sequence[Any]) -> Any:
         signature = self.state.calltypes[node]
         if node.op == "call" and node.vararg:
             raise Refused("a call with *arguments")
         if hasattr(function, "py_func"):
-            return bind(function)(*map(self.read, operands), **{key: self.read(each) for key, each in node.kws})
+            return bind(function)(
+                *map(self.read, operands), **{key: self.read(each) for key, each in node.kws}
+            )
         given = [self.read(each) for each in operands]
         if len(signature.args) == len(given):
-            given = [_cast(each, _layout(type)) for each, type in zip(given, signature.args, strict=True)]
-        return njit_operators.apply(function, given, _layout(signature.return_type), self.checks_division)
+            given = [
+                _cast(each, _layout(type)) for each, type in zip(given, signature.args, strict=True)
+            ]
+        return njit_operators.apply(
+            function, given, _layout(signature.return_type), self.checks_division
+        )
 
 
 def _numba_type(value: Any) -> Any:
@@ -197,7 +261,15 @@ def _scalar(value: Any) -> Any:
         return value.to(f32) if value.dtype.is_float and value.dtype.bits < 32 else value
     if not is_literal(value):
         raise error(f"a @numba.njit function takes numbers in a kernel, not {type(value).__name__}")
-    return (dtype_of(value.dtype) if hasattr(value, "dtype") else boolean if isinstance(value, bool) else i64 if isinstance(value, int) else f64)(value)
+    return (
+        dtype_of(value.dtype)
+        if hasattr(value, "dtype")
+        else boolean
+        if isinstance(value, bool)
+        else i64
+        if isinstance(value, int)
+        else f64
+    )(value)
 
 
 def _define(function: Any, wanted: tuple[Any, ...], result: Any) -> tuple[str, Any]:
@@ -211,7 +283,9 @@ def _define(function: Any, wanted: tuple[Any, ...], result: Any) -> tuple[str, A
     try:
         state = _typed(function, wanted, result)
     except NumbaError as failure:
-        reason = next((line for line in str(failure).splitlines()[1:] if line.strip()), str(failure))
+        reason = next(
+            (line for line in str(failure).splitlines()[1:] if line.strip()), str(failure)
+        )
         raise error(f"Numba cannot type '{name}' for {wanted}: {reason}") from None
     trace.memo[key], outer, loc = None, trace.pinned, b.loc
     layouts = tuple(map(_layout, wanted))
@@ -224,34 +298,52 @@ def _define(function: Any, wanted: tuple[Any, ...], result: Any) -> tuple[str, A
             region.set_blocks([entry, *translator.blocks.values()])
             translator.run()
     except Refused as refusal:
-        raise LocatedError(trace.pinned or loc, f"the @numba.njit function '{name}' uses {refusal}, which a kernel cannot run") from None
+        raise LocatedError(
+            trace.pinned or loc,
+            f"the @numba.njit function '{name}' uses {refusal}, which a kernel cannot run",
+        ) from None
     finally:
         trace.pinned = outer
     symbol = unique_name(f"njit_{name}", {op.attrs["sym_name"]: op for op in trace.module})
-    type = FunctionType(tuple(types_of(entry.arguments)), tuple(each.type for each in _flat(returned)))
-    trace.module.insert(builder().make("func.func", regions=[region], sym_name=symbol, function_type=type))
+    type = FunctionType(
+        tuple(types_of(entry.arguments)), tuple(each.type for each in _flat(returned))
+    )
+    trace.module.insert(
+        builder().make("func.func", regions=[region], sym_name=symbol, function_type=type)
+    )
     trace.memo[key] = symbol, returned
     return symbol, returned
 
 
 def bind(function: Any) -> Callable[..., Any]:
     if not hasattr(function, "py_func"):
-        raise error(f"only @numba.njit functions can be called in a kernel, not {type(function).__name__}")
+        raise error(
+            f"only @numba.njit functions can be called in a kernel, not {type(function).__name__}"
+        )
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         bound = function._compiler.pysig.bind(*arguments, **keywords)
         bound.apply_defaults()
         if any(isinstance(each, Number) and each.breadth for each in bound.args):
-            return elementwise(call, [each if isinstance(each, Number) else _scalar(each) for each in bound.args])
+            return elementwise(
+                call, [each if isinstance(each, Number) else _scalar(each) for each in bound.args]
+            )
         given = tuple(map(_scalar, bound.args))
         wanted, result = tuple(map(_numba_type, given)), None
         if not function._can_compile:  # It has its signatures, and arguments are converted to one.
-            chosen = function.typingctx.resolve_overload(function, function.nopython_signatures, wanted, {})
+            chosen = function.typingctx.resolve_overload(
+                function, function.nopython_signatures, wanted, {}
+            )
             if chosen is None:
                 raise error(f"no signature of '{function.py_func.__name__}' takes {wanted}")
             wanted, result = chosen.args, chosen.return_type
         symbol, returned = _define(function, wanted, result)
         values = leaves(_cast(given, tuple(map(_layout, wanted))))
-        return _from_values(returned, builder().op("func.call", values, to=[each.type for each in _flat(returned)], callee=symbol).results)
+        return _from_values(
+            returned,
+            builder()
+            .op("func.call", values, to=[each.type for each in _flat(returned)], callee=symbol)
+            .results,
+        )
 
     return call

@@ -21,18 +21,45 @@ class Refused(Exception):
 
 
 _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod, divmod)
-_ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.and_, operator.or_, operator.xor, operator.lshift, operator.rshift, operator.neg, operator.pos, operator.invert, abs, np.abs)
+_ARITHMETIC = (
+    operator.add,
+    operator.sub,
+    operator.mul,
+    operator.and_,
+    operator.or_,
+    operator.xor,
+    operator.lshift,
+    operator.rshift,
+    operator.neg,
+    operator.pos,
+    operator.invert,
+    abs,
+    np.abs,
+)
 _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 _WHOLE = {math.floor: "floor", math.ceil: "ceil", math.trunc: "trunc", round: "roundeven"}
 _NUMPY_NAMES = {"acos": "arccos", "asin": "arcsin", "atan": "arctan", "atan2": "arctan2"}
 _FLOAT: dict[Any, Callable[..., Any]] = {
-    **{key: each for key, each in functions.BUILT_IN.items() if getattr(key, "__module__", "") == "math" and key not in _WHOLE},
+    **{
+        key: each
+        for key, each in functions.BUILT_IN.items()
+        if getattr(key, "__module__", "") == "math" and key not in _WHOLE
+    },
     math.hypot: lambda x, y: functions.sqrt(f64(x) * f64(x) + f64(y) * f64(y)),
     math.degrees: lambda x: x * (180 / math.pi),
     math.radians: lambda x: x * (math.pi / 180),
 }
-_FLOAT |= {found: each for key, each in _FLOAT.items() if (found := getattr(np, _NUMPY_NAMES.get(key.__name__, key.__name__), None))}
-_FLOAT |= {np.floor: float_function("floor"), np.ceil: float_function("ceil"), np.maximum: functions.maximum, np.minimum: functions.minimum}
+_FLOAT |= {
+    found: each
+    for key, each in _FLOAT.items()
+    if (found := getattr(np, _NUMPY_NAMES.get(key.__name__, key.__name__), None))
+}
+_FLOAT |= {
+    np.floor: float_function("floor"),
+    np.ceil: float_function("ceil"),
+    np.maximum: functions.maximum,
+    np.minimum: functions.minimum,
+}
 
 
 def _divide(function: Any, x: Any, y: Any, result: Any, checks: bool) -> Any:
@@ -41,7 +68,9 @@ def _divide(function: Any, x: Any, y: Any, result: Any, checks: bool) -> Any:
     if function is operator.truediv:
         return result(x) / result(y)
     if function is divmod:
-        return tuple(_divide(each, x, y, result[0], False) for each in (operator.floordiv, operator.mod))
+        return tuple(
+            _divide(each, x, y, result[0], False) for each in (operator.floordiv, operator.mod)
+        )
     x, y = result(x), result(y)
     if result.is_float:
         return where(y == 0, x / y if function is operator.floordiv else math.nan, function(x, y))
@@ -68,13 +97,19 @@ def _compare(function: Any, x: Any, y: Any) -> Any:
 def _extreme(function: Any, values: Sequence[Any], result: DType) -> Any:
     """As in Python, the first is kept unless a later one is strictly beyond it."""
     beyond = operator.gt if function is max else operator.lt
-    return functools.reduce(lambda kept, each: where(beyond(each, kept), each, kept), map(result, values))
+    return functools.reduce(
+        lambda kept, each: where(beyond(each, kept), each, kept), map(result, values)
+    )
 
 
 def _range(bounds: Sequence[Any], dtype: DType) -> tuple[Any, Any, Any]:
     start, stop, step = map(dtype, ((0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1))[:3])
     builder().op("cf.assert", (step != 0).value, msg="ValueError: range() arg 3 must not be zero")
-    count = where(step > 0, where(stop > start, (stop - start - 1) // step + 1, 0), where(stop < start, (start - stop - 1) // (0 - step) + 1, 0))
+    count = where(
+        step > 0,
+        where(stop > start, (stop - start - 1) // step + 1, 0),
+        where(stop < start, (start - stop - 1) // (0 - step) + 1, 0),
+    )
     return start, count, step
 
 
@@ -100,7 +135,13 @@ def apply(function: Any, given: Sequence[Any], result: Any, checks_division: boo
     if function in _WHOLE and len(given) == 1:
         return float_function(_WHOLE[function])(given[0]) if given[0].dtype.is_float else given[0]
     if function in _FLOAT:
-        dtype = result if result.is_float or function in (np.maximum, np.minimum) else given[0].dtype if given[0].dtype.is_float else f64
+        dtype = (
+            result
+            if result.is_float or function in (np.maximum, np.minimum)
+            else given[0].dtype
+            if given[0].dtype.is_float
+            else f64
+        )
         return _FLOAT[function](*map(dtype, given))
     is_class = isinstance(function, type) and issubclass(function, int | float | np.generic)
     if (is_class or type(function).__module__.startswith("numba.core.types")) and len(given) == 1:

@@ -18,7 +18,15 @@ from gpu_lower.lang.trace import current, error, is_users
 from gpu_lower.lang.values import Number, is_literal
 
 _HELPERS, _RETURNED = "_helpers_", "_returned_"
-_SCOPES = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_SCOPES = (
+    ast.FunctionDef,
+    ast.Lambda,
+    ast.ClassDef,
+    ast.ListComp,
+    ast.SetComp,
+    ast.DictComp,
+    ast.GeneratorExp,
+)
 
 
 def _own_nodes(nodes: Iterable[ast.AST]) -> Iterable[ast.AST]:
@@ -29,7 +37,9 @@ def _own_nodes(nodes: Iterable[ast.AST]) -> Iterable[ast.AST]:
 
 
 def _assigned(nodes: Iterable[ast.AST]) -> list[str]:
-    names = {n.id for n in _own_nodes(nodes) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    names = {
+        n.id for n in _own_nodes(nodes) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+    }
     return sorted(name for name in names if not name.startswith("_control_"))
 
 
@@ -39,7 +49,11 @@ def _template(text: str, origin: ast.AST, **parts: Any) -> list[Any]:
     class Fill(ast.NodeTransformer):
         def visit_Expr(self, node: ast.Expr) -> Any:
             found = parts.get(getattr(node.value, "id", ""))
-            return (found or [ast.copy_location(ast.Pass(), origin)]) if isinstance(found, list) else self.generic_visit(node)
+            return (
+                (found or [ast.copy_location(ast.Pass(), origin)])
+                if isinstance(found, list)
+                else self.generic_visit(node)
+            )
 
         def visit_Name(self, node: ast.Name) -> Any:
             return parts.get(node.id, node)
@@ -71,21 +85,29 @@ class _Exits:
             done += new
             if flags and (rest := statements[index + 1 :]):
                 guarded, later = self.block(rest, loop)
-                return done + _template(f"if not ({' or '.join(sorted(flags))}): REST", rest[0], REST=guarded), flags | later
+                return done + _template(
+                    f"if not ({' or '.join(sorted(flags))}): REST", rest[0], REST=guarded
+                ), flags | later
             if flags:
                 return done, flags
         return done, set()
 
     def statement(self, node: ast.stmt, loop: int) -> tuple[list[ast.stmt], set[str]]:
         if isinstance(node, ast.Return):
-            return _template(f"{RESULT} = VALUE; {_RETURNED} = True", node, VALUE=node.value or ast.Constant(None)), {_RETURNED}
+            return _template(
+                f"{RESULT} = VALUE; {_RETURNED} = True",
+                node,
+                VALUE=node.value or ast.Constant(None),
+            ), {_RETURNED}
         if isinstance(node, ast.Break | ast.Continue):
             flag = f"_{type(node).__name__.lower()}_{loop}"
             return _template(f"{flag} = True", node), {flag}
         if isinstance(node, ast.For | ast.While):
             return self.loop(node, loop)
         flags: set[str] = set()
-        for holder in [node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())] * (not isinstance(node, _SCOPES)):
+        for holder in [node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())] * (
+            not isinstance(node, _SCOPES)
+        ):
             for field in ("body", "orelse", "finalbody"):
                 if isinstance(getattr(holder, field, None), list):
                     new, found = self.block(getattr(holder, field), loop)
@@ -102,7 +124,12 @@ class _Exits:
         node.body = _template(f"{skips} = False", node) * (skips in flags) + body
         if exits and isinstance(node, ast.For):
             target, node.target = node.target, ast.Name(f"_item_{self.count}", ast.Store())
-            node.body = _template(f"if {running}:\n TARGET = _item_{self.count}\n BODY", node, TARGET=target, BODY=node.body)
+            node.body = _template(
+                f"if {running}:\n TARGET = _item_{self.count}\n BODY",
+                node,
+                TARGET=target,
+                BODY=node.body,
+            )
         elif exits and isinstance(node, ast.While):
             node.test = _template(f"{running} and TEST", node, TEST=node.test)[0].value
         otherwise, later = self.block(node.orelse, outer)
@@ -119,13 +146,20 @@ class _Rewriter(ast.NodeTransformer):
         if any(isinstance(each, ast.Yield | ast.YieldFrom) for each in own):
             return node
         outer = [each for each in own if isinstance(each, ast.Global | ast.Nonlocal)]
-        given = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)} | {n for each in outer for n in each.names}
+        given = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)} | {
+            n for each in outer for n in each.names
+        }
         body = _Exits().block([each for each in node.body if each not in outer], 0)[0]
-        unset = "".join(f"{name} = {_HELPERS}.unset({name!r})\n" for name in {*_assigned(body), RESULT} - given)
+        unset = "".join(
+            f"{name} = {_HELPERS}.unset({name!r})\n" for name in {*_assigned(body), RESULT} - given
+        )
         node.body = body
         self.generic_visit(node)
         ending = f"BODY\nreturn {_HELPERS}.result({RESULT})"
-        node.body = [*outer, *_template(f"{unset}{_RETURNED} = False\n{ending}", node, BODY=node.body)]
+        node.body = [
+            *outer,
+            *_template(f"{unset}{_RETURNED} = False\n{ending}", node, BODY=node.body),
+        ]
         return node
 
     def _names(self, nodes: Iterable[ast.AST]) -> tuple[str, list[str], str]:
@@ -170,25 +204,49 @@ while {c}.test(TEST, {state}):
         return _template(text, node, TEST=node.test, BODY=node.body)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
-        return _template("TARGET = VALUE", node, TARGET=node.target, VALUE=self.visit(node.value)) if node.value else _template("pass", node)
+        return (
+            _template("TARGET = VALUE", node, TARGET=node.target, VALUE=self.visit(node.value))
+            if node.value
+            else _template("pass", node)
+        )
 
     def visit_Assert(self, node: ast.Assert) -> Any:
         message = node.msg or ast.Constant(ast.unparse(node.test))
-        return _template(f"{_HELPERS}.control.assertion(TEST, lambda: MESSAGE)", node, TEST=self.visit(node.test), MESSAGE=message)
+        return _template(
+            f"{_HELPERS}.control.assertion(TEST, lambda: MESSAGE)",
+            node,
+            TEST=self.visit(node.test),
+            MESSAGE=message,
+        )
 
     def visit_IfExp(self, node: ast.IfExp) -> Any:
         self.generic_visit(node)
-        return _expression("control.choose(TEST, lambda: YES, lambda: NO)", node, TEST=node.test, YES=node.body, NO=node.orelse)
+        return _expression(
+            "control.choose(TEST, lambda: YES, lambda: NO)",
+            node,
+            TEST=node.test,
+            YES=node.body,
+            NO=node.orelse,
+        )
 
     def visit_BoolOp(self, node: ast.BoolOp) -> Any:
         *firsts, result = map(self.visit, node.values)
         for first in reversed(firsts):
-            result = _expression(f"control.logical({isinstance(node.op, ast.And)}, FIRST, lambda: REST)", node, FIRST=first, REST=result)
+            result = _expression(
+                f"control.logical({isinstance(node.op, ast.And)}, FIRST, lambda: REST)",
+                node,
+                FIRST=first,
+                REST=result,
+            )
         return result
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
         self.generic_visit(node)
-        return _expression("control.negation(VALUE)", node, VALUE=node.operand) if isinstance(node.op, ast.Not) else node
+        return (
+            _expression("control.negation(VALUE)", node, VALUE=node.operand)
+            if isinstance(node.op, ast.Not)
+            else node
+        )
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         self.generic_visit(node)
@@ -196,21 +254,37 @@ while {c}.test(TEST, {state}):
             return node
         self.count += 1
         middle = f"_middle_{self.count}"
-        first = ast.copy_location(ast.Compare(node.left, node.ops[:1], [ast.Name(middle, ast.Load())]), node)
-        rest = self.visit_Compare(ast.copy_location(ast.Compare(ast.Name(middle, ast.Load()), node.ops[1:], node.comparators[1:]), node))
+        first = ast.copy_location(
+            ast.Compare(node.left, node.ops[:1], [ast.Name(middle, ast.Load())]), node
+        )
+        rest = self.visit_Compare(
+            ast.copy_location(
+                ast.Compare(ast.Name(middle, ast.Load()), node.ops[1:], node.comparators[1:]), node
+            )
+        )
         text = f"(lambda {middle}: {_HELPERS}.control.logical(True, FIRST, lambda: REST))(MIDDLE)"
         return _template(text, node, FIRST=first, REST=rest, MIDDLE=node.comparators[0])[0].value
 
     def visit_Call(self, node: ast.Call) -> Any:
         self.generic_visit(node)
         if getattr(node.func, "id", "") == "print":
-            node.args = [self._pieces(each) if isinstance(each, ast.JoinedStr) else each for each in node.args]
+            node.args = [
+                self._pieces(each) if isinstance(each, ast.JoinedStr) else each
+                for each in node.args
+            ]
         node.func = _expression("callable_in_kernel(FUNCTION)", node, FUNCTION=node.func)
         return node
 
     def _pieces(self, node: ast.JoinedStr) -> Any:
         parts = [
-            _expression("functions.Field(VALUE, SPEC)", node, VALUE=each.value, SPEC=each.format_spec or ast.Constant("")) if isinstance(each, ast.FormattedValue) else each
+            _expression(
+                "functions.Field(VALUE, SPEC)",
+                node,
+                VALUE=each.value,
+                SPEC=each.format_spec or ast.Constant(""),
+            )
+            if isinstance(each, ast.FormattedValue)
+            else each
             for each in node.values
         ]
         return _expression("functions.Pieces(PARTS)", node, PARTS=ast.List(parts, ast.Load()))
@@ -221,7 +295,10 @@ def unset(name: str) -> Undefined:
 
 
 def without(counters: list[str], names: list[str], values: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(unset(name) if name in counters else value for name, value in zip(names, values, strict=True))
+    return tuple(
+        unset(name) if name in counters else value
+        for name, value in zip(names, values, strict=True)
+    )
 
 
 def result(value: Any) -> Any:
@@ -229,16 +306,29 @@ def result(value: Any) -> Any:
 
 
 def _source_lines(code: types.CodeType, scope: dict[str, Any]) -> list[str]:
-    if code.co_filename == "<string>" and "-c" in sys.orig_argv and code.co_filename not in linecache.cache:
+    if (
+        code.co_filename == "<string>"
+        and "-c" in sys.orig_argv
+        and code.co_filename not in linecache.cache
+    ):
         text = sys.orig_argv[sys.orig_argv.index("-c") + 1]
-        linecache.cache[code.co_filename] = len(text), None, text.splitlines(keepends=True), code.co_filename
+        linecache.cache[code.co_filename] = (
+            len(text),
+            None,
+            text.splitlines(keepends=True),
+            code.co_filename,
+        )
     return linecache.getlines(code.co_filename, scope)
 
 
 @functools.lru_cache(maxsize=16)
 def _definitions(text: str) -> list[ast.FunctionDef | ast.Lambda]:
     try:
-        return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef | ast.Lambda)]
+        return [
+            node
+            for node in ast.walk(ast.parse(text))
+            if isinstance(node, ast.FunctionDef | ast.Lambda)
+        ]
     except SyntaxError:
         return []
 
@@ -250,7 +340,9 @@ def _rewritten(code: types.CodeType, file: str, text: str) -> types.CodeType | N
     found = [
         node
         for node in _definitions(text)
-        if getattr(node, "name", "<lambda>") == code.co_name and min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) == code.co_firstlineno
+        if getattr(node, "name", "<lambda>") == code.co_name
+        and min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        == code.co_firstlineno
     ]
     if len(found) != 1:
         return None
@@ -258,8 +350,12 @@ def _rewritten(code: types.CodeType, file: str, text: str) -> types.CodeType | N
     if isinstance(node, ast.FunctionDef):
         node.decorator_list, node.name = [], f"_traced_{node.name}"
     inner = [node if isinstance(node, ast.stmt) else ast.Expr(node)]
-    outer = _template(f"def outer({', '.join((*code.co_freevars, _HELPERS))}): BODY", node, BODY=inner)
-    compiled = compile(ast.fix_missing_locations(ast.Module(outer, [])), file, "exec", dont_inherit=True)
+    outer = _template(
+        f"def outer({', '.join((*code.co_freevars, _HELPERS))}): BODY", node, BODY=inner
+    )
+    compiled = compile(
+        ast.fix_missing_locations(ast.Module(outer, [])), file, "exec", dont_inherit=True
+    )
     for _ in range(2):
         compiled = [each for each in compiled.co_consts if isinstance(each, types.CodeType)][-1]
     return compiled
@@ -274,7 +370,9 @@ def _remember_globals(function: types.FunctionType) -> None:
         if not isinstance(value, types.ModuleType):
             reads[id(scope), name] = _unchanged(functools.partial(scope.get, name), value)
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        reads[id(cell), name] = _unchanged(functools.partial(getattr, cell, "cell_contents"), cell.cell_contents)
+        reads[id(cell), name] = _unchanged(
+            functools.partial(getattr, cell, "cell_contents"), cell.cell_contents
+        )
 
 
 def _unchanged(read: Callable[[], Any], value: Any) -> Callable[[], bool]:
@@ -293,8 +391,16 @@ def traceable(function: types.FunctionType) -> Callable[..., Any]:
     new = _rewritten(code, code.co_filename, "".join(_source_lines(code, function.__globals__)))
     if new is None:
         return function
-    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True)) | {_HELPERS: types.CellType(sys.modules[__name__])}
-    made = types.FunctionType(new, function.__globals__, function.__name__, function.__defaults__, tuple(cells[name] for name in new.co_freevars))
+    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True)) | {
+        _HELPERS: types.CellType(sys.modules[__name__])
+    }
+    made = types.FunctionType(
+        new,
+        function.__globals__,
+        function.__name__,
+        function.__defaults__,
+        tuple(cells[name] for name in new.co_freevars),
+    )
     made.__kwdefaults__ = function.__kwdefaults__
     return made
 
@@ -315,15 +421,30 @@ def callable_in_kernel(function: Any) -> Any:
     if inspect.ismethod(function) and inspect.isfunction(function.__func__):
         return functools.partial(callable_in_kernel(function.__func__), function.__self__)
     if inspect.isfunction(function):
-        is_library = "site-packages" in function.__code__.co_filename and function.__module__.partition(".")[0] in ("numpy", "typing")
-        return traceable(function) if is_users(function.__code__.co_filename) and not is_library else function
+        is_library = (
+            "site-packages" in function.__code__.co_filename
+            and function.__module__.partition(".")[0] in ("numpy", "typing")
+        )
+        return (
+            traceable(function)
+            if is_users(function.__code__.co_filename) and not is_library
+            else function
+        )
     if hasattr(function, "configure"):
         raise error("a kernel cannot call a kernel", "make the callee a plain function")
     if isinstance(function, types.BuiltinFunctionType | type) and function in functions.BUILT_IN:
 
         def either(*given: Any, **keywords: Any) -> Any:
-            flat = [item for each in given for item in (each if isinstance(each, tuple | list) else [each])]
-            return (functions.BUILT_IN[function] if any(isinstance(each, Number) for each in flat) else function)(*given, **keywords)
+            flat = [
+                item
+                for each in given
+                for item in (each if isinstance(each, tuple | list) else [each])
+            ]
+            return (
+                functions.BUILT_IN[function]
+                if any(isinstance(each, Number) for each in flat)
+                else function
+            )(*given, **keywords)
 
         return either
     return function

@@ -45,7 +45,13 @@ class MapType(NamedTuple):
     @property
     def ir_type(self) -> TensorMapType:
         swizzle = f"swizzle_{self.swizzle}b" if self.swizzle else "none"
-        return TensorMapType(MemRefType(self.panel, self.dtype.type, None, WORKGROUP), swizzle, "l2promo_128b", "zero", "none")
+        return TensorMapType(
+            MemRefType(self.panel, self.dtype.type, None, WORKGROUP),
+            swizzle,
+            "l2promo_128b",
+            "zero",
+            "none",
+        )
 
 
 def map_type(dtype: DType, box: tuple[int, ...], swizzle: int | None = None) -> MapType:
@@ -69,7 +75,10 @@ def tensor_map(array: Any, box: Sequence[int], swizzle: int | None = None) -> Ho
 
 def specification(array: DeviceArray, type: MapType, what: str) -> TensorMapSpec:
     size = type.dtype.size
-    strides = [stride if n > 1 else rules.ALIGNMENT for n, stride in zip(array.shape, array.strides, strict=True)]
+    strides = [
+        stride if n > 1 else rules.ALIGNMENT
+        for n, stride in zip(array.shape, array.strides, strict=True)
+    ]
     spec = TensorMapSpec(
         array.address,
         rules.data_type(type.dtype.type.text, 8 * size),

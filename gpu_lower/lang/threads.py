@@ -49,7 +49,9 @@ def cluster_size(axis: int = 0) -> int:
 def cluster_rank() -> Any:
     if math.prod(current().cluster) == 1:
         return 0
-    return current().once("rank", lambda: Scalar(builder()("nvvm.read.ptx.sreg.cluster.ctarank"), i32))
+    return current().once(
+        "rank", lambda: Scalar(builder()("nvvm.read.ptx.sreg.cluster.ctarank"), i32)
+    )
 
 
 def linear_thread() -> Any:
@@ -64,7 +66,9 @@ def lane() -> Any:
 def warp() -> Any:
     """The shuffle tells ptxas that a warp's lanes agree, so it can use uniform registers."""
     is_whole = math.prod(current().block) % WARP_SIZE == 0
-    return current().once("warp", lambda: shuffle(linear_thread() >> 5, 0) if is_whole else linear_thread() >> 5)
+    return current().once(
+        "warp", lambda: shuffle(linear_thread() >> 5, 0) if is_whole else linear_thread() >> 5
+    )
 
 
 def warpgroup() -> Any:
@@ -80,7 +84,15 @@ def shuffle(value: Any, lane: Any, mode: str = "idx") -> Any:
     """The value of a lane, or of the lane that far away by "xor", "up" or "down"."""
     require(mode in _MODES, f"a shuffle's mode is one of {', '.join(_MODES)}, not {mode!r}")
     value, b = as_number(value), builder()
-    return value.like(b.op("gpu.shuffle", value.value, as_number(lane, i32).value, b.constant(WARP_SIZE, i32.type), mode=mode).results[0])
+    return value.like(
+        b.op(
+            "gpu.shuffle",
+            value.value,
+            as_number(lane, i32).value,
+            b.constant(WARP_SIZE, i32.type),
+            mode=mode,
+        ).results[0]
+    )
 
 
 def _releasing(op: Op) -> None:
@@ -110,4 +122,6 @@ def set_registers(count: int) -> None:
     trace = current()
     initial = min(REGISTERS_PER_MULTIPROCESSOR // math.prod(trace.block), 255) & -8
     trace.sets_registers = True
-    builder().op("nvvm.setmaxregister", regCount=count, action="increase" if count > initial else "decrease")
+    builder().op(
+        "nvvm.setmaxregister", regCount=count, action="increase" if count > initial else "decrease"
+    )

@@ -30,9 +30,15 @@ _ALIGNMENT = tiles.alignment(128)
 class Tile(Traced):
     """`tile[i, j]` is an element, and with stages `tile[s]` is one of them. `tile.T` is for wgmma."""
 
-    def __init__(self, shape: tuple[int, int], dtype: DType, width: int, swizzle: int, stages: int | None) -> None:
+    def __init__(
+        self, shape: tuple[int, int], dtype: DType, width: int, swizzle: int, stages: int | None
+    ) -> None:
         self.dtype, self.swizzle, self.stages = dtype, swizzle, stages
-        self.stored_shape, self.layout, self.is_transposed = shape, tiles.TileLayout(shape[0], width), False
+        self.stored_shape, self.layout, self.is_transposed = (
+            shape,
+            tiles.TileLayout(shape[0], width),
+            False,
+        )
         alignment = max(tiles.alignment(swizzle), tiles.TMA_ALIGNMENT)
         self._stage_bytes = self.nbytes + -self.nbytes % alignment
         self.offset: Any = current().reserve(self._stage_bytes * (stages or 1), alignment)
@@ -53,7 +59,10 @@ class Tile(Traced):
 
     @property
     def form(self) -> object:
-        return f"{self.shape} tile of {self.dtype}" + f" ({self.layout}, {self.swizzle}, {self.stages}, {self.is_transposed})"
+        return (
+            f"{self.shape} tile of {self.dtype}"
+            + f" ({self.layout}, {self.swizzle}, {self.stages}, {self.is_transposed})"
+        )
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -71,15 +80,26 @@ class Tile(Traced):
         """`count` rows from `start`, which is a multiple of 8, or of a panel's width if the tile is transposed."""
         self._require_one()
         step = self.layout.width // self.dtype.size if self.is_transposed else tiles.GROUP_ROWS
-        fits = count % step == 0 and (not isinstance(start, int) or (start % step == 0 and 0 <= start <= self.shape[0] - count))
+        fits = count % step == 0 and (
+            not isinstance(start, int)
+            or (start % step == 0 and 0 <= start <= self.shape[0] - count)
+        )
         require(fits, f"this tile's {self.shape[0]} rows can be cut only at multiples of {step}")
         start = start if isinstance(start, int) else start.to(i32)
         if self.is_transposed:
-            return self._changed(stored_shape=(self.stored_shape[0], count), offset=self.offset + start * (self.layout.rows * self.dtype.size))
-        return self._changed(stored_shape=(count, self.stored_shape[1]), offset=self.offset + start * self.layout.width)
+            return self._changed(
+                stored_shape=(self.stored_shape[0], count),
+                offset=self.offset + start * (self.layout.rows * self.dtype.size),
+            )
+        return self._changed(
+            stored_shape=(count, self.stored_shape[1]),
+            offset=self.offset + start * self.layout.width,
+        )
 
     def _require_one(self) -> None:
-        require(self.stages is None, f"this tile has {self.stages} stages; choose one with tile[stage]")
+        require(
+            self.stages is None, f"this tile has {self.stages} stages; choose one with tile[stage]"
+        )
 
     def _view(self, offset: Any, shape: tuple[int, ...]) -> Value:
         self._require_one()
@@ -90,27 +110,51 @@ class Tile(Traced):
         """In shared memory, as an i32."""
         self._require_one()
         kernel = current()
-        return offset + kernel.once("shared address", lambda: from_index(builder()("memref.extract_aligned_pointer_as_index", kernel.dynamic_shared)))
+        return offset + kernel.once(
+            "shared address",
+            lambda: from_index(
+                builder()("memref.extract_aligned_pointer_as_index", kernel.dynamic_shared)
+            ),
+        )
 
     def _place(self, row: Any, column: Any) -> Any:
         """An element's offset. A tile starts where the swizzle's pattern does, so only the row counts."""
-        row, column = (each if isinstance(each, int) else each.to(i32) for each in ((column, row) if self.is_transposed else (row, column)))
+        row, column = (
+            each if isinstance(each, int) else each.to(i32)
+            for each in ((column, row) if self.is_transposed else (row, column))
+        )
         width, byte = self.layout.width, column * self.dtype.size
         if not self.swizzle and width == self.stored_shape[1] * self.dtype.size:
             return self.offset + row * width + byte
         twist = (row * width >> tiles.LINE_SHIFT - tiles.CHUNK_SHIFT) & tiles.swizzle_mask(width)
-        return self.offset + (byte >> width.bit_length() - 1) * self.layout.panel_bytes + row * width + ((byte & width - 1) ^ twist)
+        return (
+            self.offset
+            + (byte >> width.bit_length() - 1) * self.layout.panel_bytes
+            + row * width
+            + ((byte & width - 1) ^ twist)
+        )
 
     def __getitem__(self, index: Any) -> Any:
         if self.stages is not None and not isinstance(index, tuple):
-            require(not isinstance(index, int) or 0 <= index < self.stages, f"this tile has only {self.stages} stages")
+            require(
+                not isinstance(index, int) or 0 <= index < self.stages,
+                f"this tile has only {self.stages} stages",
+            )
             stage = index if isinstance(index, int) else index.to(i32)
             return self._changed(stages=None, offset=self.offset + stage * self._stage_bytes)
         return Scalar(builder()("memref.load", self._element(index), []), self.dtype)
 
     def _element(self, index: Any) -> Value:
-        require(isinstance(index, tuple) and len(index) == 2, "an element of a tile needs a row and a column")
-        require(all(not isinstance(i, int) or 0 <= i < n for i, n in zip(index, self.shape, strict=True)), f"this index is outside the tile's {self.shape}")
+        require(
+            isinstance(index, tuple) and len(index) == 2,
+            "an element of a tile needs a row and a column",
+        )
+        require(
+            all(
+                not isinstance(i, int) or 0 <= i < n for i, n in zip(index, self.shape, strict=True)
+            ),
+            f"this index is outside the tile's {self.shape}",
+        )
         return self._view(self._place(*index), ())
 
     def __setitem__(self, index: Any, value: Any) -> None:
@@ -121,19 +165,42 @@ class Tile(Traced):
         """`count` elements of a row at once: at most 16 bytes, from a multiple of `count`."""
         self._require_run(count)
         view, b = self._view(self._place(row, column), (count,)), builder()
-        return Vector(b("vector.load", view, [b.constant(0)], to=VectorType((count,), self.dtype.type), alignment=count * self.dtype.size), self.dtype)
+        return Vector(
+            b(
+                "vector.load",
+                view,
+                [b.constant(0)],
+                to=VectorType((count,), self.dtype.type),
+                alignment=count * self.dtype.size,
+            ),
+            self.dtype,
+        )
 
     def _require_run(self, count: int) -> None:
-        require(tiles.CHUNK_BYTES % (count * self.dtype.size) == 0 and not self.is_transposed, "a run of a tile's row is a power of two of bytes, up to 16")
+        require(
+            tiles.CHUNK_BYTES % (count * self.dtype.size) == 0 and not self.is_transposed,
+            "a run of a tile's row is a power of two of bytes, up to 16",
+        )
 
     def _write_run(self, row: Any, column: Any, value: Value) -> None:
         self._require_run(value.type.count)
         view, b = self._view(self._place(row, column), value.type.shape), builder()
-        b.op("vector.store", value, view, [b.constant(0)], alignment=value.type.count * self.dtype.size)
+        b.op(
+            "vector.store",
+            value,
+            view,
+            [b.constant(0)],
+            alignment=value.type.count * self.dtype.size,
+        )
 
     def write(self, fragment: Fragment) -> None:
         """Fill the tile from a warpgroup's fragment, through stmatrix if its elements have 16 bits."""
-        require(isinstance(fragment, Fragment) and fragment.shape == self.shape and not self.is_transposed, f"a {self.shape} tile cannot take {describe(fragment)}")
+        require(
+            isinstance(fragment, Fragment)
+            and fragment.shape == self.shape
+            and not self.is_transposed,
+            f"a {self.shape} tile cannot take {describe(fragment)}",
+        )
         value, b, columns = as_number(fragment, self.dtype).value, builder(), self.shape[1]
         current().writes_tiles = True
         if self.dtype.bits != 16 or columns % 16:
@@ -147,24 +214,57 @@ class Tile(Traced):
         thread = threads.linear_thread()
         row, left = (thread >> 5 & 3) * wgmma.WARP_ROWS + (thread & 15), (thread >> 4 & 1) * 8
         for first in range(0, columns, 16):
-            pointer = b("llvm.inttoptr", self.address(self._place(row, left + first)).value, to=PointerType(SHARED_SPACE))
-            b.op("nvvm.stmatrix", pointer, registers[first // 4 : first // 4 + 4], layout="row", shape=(8, 8), eltType="b16")
+            pointer = b(
+                "llvm.inttoptr",
+                self.address(self._place(row, left + first)).value,
+                to=PointerType(SHARED_SPACE),
+            )
+            b.op(
+                "nvvm.stmatrix",
+                pointer,
+                registers[first // 4 : first // 4 + 4],
+                layout="row",
+                shape=(8, 8),
+                eltType="b16",
+            )
 
     def _panels(self, map: TensorMap, at: Sequence[Any]) -> Iterator[tuple[Value, list[Value]]]:
         require(isinstance(map, TensorMap), f"TMA needs a tensor map, not {describe(map)}")
         type, at = map.type, at if isinstance(at, tuple | list) else (at,)
-        fits = (type.tile_shape, type.dtype, type.width, type.swizzle) == (self.stored_shape, self.dtype, self.layout.width, self.swizzle)
-        require(fits and not self.is_transposed, f"this {self.stored_shape} tile of {self.dtype} does not match the map's {type.box} box of {type.dtype}, or its swizzle", "make the tile with shared_tile(map)")
-        require(len(at) == len(type.box), f"this map needs {len(type.box)} coordinates, but has {len(at)}")
+        fits = (type.tile_shape, type.dtype, type.width, type.swizzle) == (
+            self.stored_shape,
+            self.dtype,
+            self.layout.width,
+            self.swizzle,
+        )
+        require(
+            fits and not self.is_transposed,
+            f"this {self.stored_shape} tile of {self.dtype} does not match the map's {type.box} box of {type.dtype}, or its swizzle",
+            "make the tile with shared_tile(map)",
+        )
+        require(
+            len(at) == len(type.box),
+            f"this map needs {len(type.box)} coordinates, but has {len(at)}",
+        )
         for index, column in enumerate(range(0, type.box[-1], type.panel[-1])):
             coordinates = [as_index(each) for each in (at[-1] + column, *at[-2::-1])]
             yield self._view(self.offset + index * self.layout.panel_bytes, type.panel), coordinates
 
-    def load(self, map: TensorMap, at: Sequence[Any], barrier: Barrier, multicast: Any = None) -> None:
+    def load(
+        self, map: TensorMap, at: Sequence[Any], barrier: Barrier, multicast: Any = None
+    ) -> None:
         """Start TMA from `array[at]`, in one thread. `multicast` is a mask of the cluster's blocks."""
         mask = None if multicast is None else i16(multicast).value
         for view, coordinates in self._panels(map, at):
-            builder().op("nvgpu.tma.async.load", view, barrier.group, map.value, coordinates, barrier.index, mask)
+            builder().op(
+                "nvgpu.tma.async.load",
+                view,
+                barrier.group,
+                map.value,
+                coordinates,
+                barrier.index,
+                mask,
+            )
 
     def store(self, map: TensorMap, at: Sequence[Any]) -> None:
         """Start TMA to `array[at]`, in one thread, which later calls `wait_stores`."""
@@ -179,13 +279,27 @@ def wait_stores(pending: int = 0) -> None:
     builder().op("nvvm.cp.async.bulk.wait_group", group=pending, read=True)
 
 
-def shared_tile(shape: TensorMap | Sequence[int], dtype: Any = None, *, stages: int | None = None, swizzle: int | None = None) -> Tile:
+def shared_tile(
+    shape: TensorMap | Sequence[int],
+    dtype: Any = None,
+    *,
+    stages: int | None = None,
+    swizzle: int | None = None,
+) -> Tile:
     """A tile for a map's box, or of a shape and type."""
     require(stages is None or stages > 0, f"a tile cannot have {stages} stages")
     if isinstance(shape, TensorMap):
-        return Tile(shape.type.tile_shape, shape.dtype, shape.type.width, shape.type.swizzle, stages)
-    require(len(shape) == 2 and min(shape) > 0 and dtype is not None, "a tile needs a tensor map, or two sizes and a dtype")
+        return Tile(
+            shape.type.tile_shape, shape.dtype, shape.type.width, shape.type.swizzle, stages
+        )
+    require(
+        len(shape) == 2 and min(shape) > 0 and dtype is not None,
+        "a tile needs a tensor map, or two sizes and a dtype",
+    )
     row_bytes = shape[1] * dtype_of(dtype).size
     width, swizzle = panel_bytes(row_bytes, swizzle)
-    require(swizzle in (0, 32, 64, 128) and row_bytes % width == 0, f"rows of {row_bytes} bytes cannot have a swizzle of {swizzle}")
+    require(
+        swizzle in (0, 32, 64, 128) and row_bytes % width == 0,
+        f"rows of {row_bytes} bytes cannot have a swizzle of {swizzle}",
+    )
     return Tile((shape[0], shape[1]), dtype_of(dtype), width, swizzle, stages)

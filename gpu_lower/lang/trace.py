@@ -33,7 +33,9 @@ def is_users(filename: str) -> bool:
 
 def user_frame() -> FrameType:
     frame = sys._getframe(1)
-    while frame.f_back and (not is_users(frame.f_code.co_filename) or frame.f_code.co_filename == contextlib.__file__):
+    while frame.f_back and (
+        not is_users(frame.f_code.co_filename) or frame.f_code.co_filename == contextlib.__file__
+    ):
         frame = frame.f_back
     return frame
 
@@ -46,9 +48,13 @@ class Trace:
         self.prologue_end: Op | None = None
         self.shared_bytes = self.static_bytes = 0
         self.sets_registers = self.writes_tiles = self.has_barriers = False
-        self.releases: list[Op] = []  # Barriers that need a proxy fence first, if tiles are written.
+        self.releases: list[
+            Op
+        ] = []  # Barriers that need a proxy fence first, if tiles are written.
         self.written_arguments: set[int] = set()
-        self.globals_read: dict[tuple[int, str], Callable[[], bool]] = {}  # Whether each is unchanged.
+        self.globals_read: dict[
+            tuple[int, str], Callable[[], bool]
+        ] = {}  # Whether each is unchanged.
         self.pinned: Location | None = None  # The line to use in place of the caller's.
         self.memo: dict[object, Any] = {}
         self._sources: dict[str, Source] = {}
@@ -86,7 +92,12 @@ class Trace:
 
     @property
     def dynamic_shared(self) -> Value:
-        return self.once("dynamic", lambda: self.builder("gpu.dynamic_shared_memory", to=MemRefType((None,), I8, None, WORKGROUP)))
+        return self.once(
+            "dynamic",
+            lambda: self.builder(
+                "gpu.dynamic_shared_memory", to=MemRefType((None,), I8, None, WORKGROUP)
+            ),
+        )
 
 
 def is_tracing() -> bool:

@@ -48,20 +48,37 @@ def _run(trace: Trace, function: types.FunctionType, arguments: dict[str, Any]) 
     except Exception as error:
         if isinstance(error, Error) and not isinstance(error, Invalid):
             raise
-        frames = [each for each in traceback.extract_tb(error.__traceback__) if is_users(each.filename)]
-        loc = trace.place(frames[-1].filename, frames[-1].lineno or 0) if frames else trace.builder.loc
-        raise LocatedError(loc, str(error) if isinstance(error, Invalid) else f"{type(error).__name__}: {error}") from error
+        frames = [
+            each for each in traceback.extract_tb(error.__traceback__) if is_users(each.filename)
+        ]
+        loc = (
+            trace.place(frames[-1].filename, frames[-1].lineno or 0)
+            if frames
+            else trace.builder.loc
+        )
+        raise LocatedError(
+            loc, str(error) if isinstance(error, Invalid) else f"{type(error).__name__}: {error}"
+        ) from error
     if returned is not None:
-        raise LocatedError(trace.builder.loc, "a kernel cannot return a value", "write it to an array")
+        raise LocatedError(
+            trace.builder.loc, "a kernel cannot return a value", "write it to an array"
+        )
 
 
 def _add_fences(trace: Trace) -> None:
     b, is_cluster = trace.builder, math.prod(trace.cluster) > 1
     if trace.has_barriers:
         with trace.in_prologue():
-            for name in ("nvvm.fence.mbarrier.init", "nvvm.cluster.arrive", "nvvm.cluster.wait") if is_cluster else ("gpu.barrier",):
+            for name in (
+                ("nvvm.fence.mbarrier.init", "nvvm.cluster.arrive", "nvvm.cluster.wait")
+                if is_cluster
+                else ("gpu.barrier",)
+            ):
                 b.op(name)
-        for name in ("nvvm.cluster.arrive", "nvvm.cluster.wait") * is_cluster:  # Others may yet signal this block.
+        for name in (
+            "nvvm.cluster.arrive",
+            "nvvm.cluster.wait",
+        ) * is_cluster:  # Others may yet signal this block.
             b.op(name)
     b.op("gpu.return")
     for op in trace.releases * trace.writes_tiles:
@@ -69,33 +86,60 @@ def _add_fences(trace: Trace) -> None:
 
 
 def _check(trace: Trace, kernel: Op) -> None:
-    threads, limit = math.prod(trace.block), targets.find_chip(targets.DEFAULT_CHIP).max_shared_bytes
+    threads, limit = (
+        math.prod(trace.block),
+        targets.find_chip(targets.DEFAULT_CHIP).max_shared_bytes,
+    )
     total = trace.shared_bytes + trace.static_bytes + -trace.static_bytes % _SHARED_ALIGNMENT
     if total > limit:
-        raise kernel.error(f"this kernel needs {total} bytes of shared memory, but a block may have {limit}", "use fewer stages or smaller tiles")
+        raise kernel.error(
+            f"this kernel needs {total} bytes of shared memory, but a block may have {limit}",
+            "use fewer stages or smaller tiles",
+        )
     for op in kernel.walk() if threads < WARPGROUP_THREADS else ():
         if op.has("warpgroup"):
-            raise op.error(f"this needs a whole warpgroup of 128 threads, but the block has {threads}")
+            raise op.error(
+                f"this needs a whole warpgroup of 128 threads, but the block has {threads}"
+            )
 
 
-def trace_kernel(function: types.FunctionType, parameters: Mapping[str, ParameterType], constants: Mapping[str, Any], block: Dim3, cluster: Dim3) -> Traced:
+def trace_kernel(
+    function: Any,
+    parameters: Mapping[str, ParameterType],
+    constants: Mapping[str, Any],
+    block: Dim3,
+    cluster: Dim3,
+) -> Traced:
     trace = Trace(block, cluster)
     b = trace.builder
     loc = b.loc = trace.place(function.__code__.co_filename, function.__code__.co_firstlineno)
-    arguments = {name: _parameter(trace, index, type) for index, (name, type) in enumerate(parameters.items())}
-    attrs = {"gpu.kernel": UNIT, "nvvm.kernel": UNIT, "function_type": FunctionType(tuple(types_of(trace.entry.arguments)), ())}
+    arguments = {
+        name: _parameter(trace, index, type)
+        for index, (name, type) in enumerate(parameters.items())
+    }
+    attrs: dict[str, Any] = {
+        "gpu.kernel": UNIT,
+        "nvvm.kernel": UNIT,
+        "function_type": FunctionType(tuple(types_of(trace.entry.arguments)), ()),
+    }
     kernel = b.make("gpu.func", regions=[Region([trace.entry])], known_block_size=block, **attrs)
-    set_argument_attributes(kernel, [GRID_CONSTANT if isinstance(each, MapType) else {} for each in parameters.values()])
+    set_argument_attributes(
+        kernel, [GRID_CONSTANT if isinstance(each, MapType) else {} for each in parameters.values()]
+    )
     trace.prologue_end = b.op("gpu.barrier")  # Only a place to insert before.
     with trace.active():
         _run(trace, function, {**arguments, **constants})
     b.loc = loc
     _add_fences(trace)
     trace.prologue_end.erase()
-    if trace.sets_registers:  # Without this, ptxas cannot tell how many registers a thread starts with.
+    if (
+        trace.sets_registers
+    ):  # Without this, ptxas cannot tell how many registers a thread starts with.
         kernel.attrs["nvvm.minctasm"] = Number(1, I32)
     _check(trace, kernel)
-    name = kernel.attrs["sym_name"] = unique_name(function.__name__, {op.attrs["sym_name"]: op for op in trace.module})
+    name = kernel.attrs["sym_name"] = unique_name(
+        function.__name__, {op.attrs["sym_name"]: op for op in trace.module}
+    )
     trace.module.insert(kernel)
     b.loc = loc
     return Traced(b.make("gpu.module", regions=[Region([trace.module])], sym_name=name), trace)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -31,16 +31,24 @@ class Traced:
         raise NotImplementedError
 
 
-def _arithmetic(floating: str, signed: str, unsigned: str = "", reflected: bool = False) -> Callable[[Any, Any], Any]:
+def _arithmetic(
+    floating: str, signed: str, unsigned: str = "", reflected: bool = False
+) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
         left, right = aligned(other, self) if reflected else aligned(self, other)
         dtype = left.dtype
         name = floating if dtype.is_float else signed if dtype.is_signed else unsigned or signed
         hint = "use // or convert with .to(f32)" if floating == "divf" else "convert it with .to()"
-        require(name and (dtype is not boolean or name in ("andi", "ori", "xori")), f"this operator does not apply to {dtype}", hint)
+        require(
+            name and (dtype is not boolean or name in ("andi", "ori", "xori")),
+            f"this operator does not apply to {dtype}",
+            hint,
+        )
         if name in _COMPOSITE:
             return _COMPOSITE[name](left, right)
-        return left.like(builder()(name if "." in name else f"arith.{name}", left.value, right.value))
+        return left.like(
+            builder()(name if "." in name else f"arith.{name}", left.value, right.value)
+        )
 
     return method
 
@@ -65,7 +73,10 @@ def _comparison(name: str) -> Callable[[Any, Any], Any]:
         if left.dtype.is_float:
             op, predicate = "arith.cmpf", "une" if name == "ne" else f"o{name}"
         else:
-            op, predicate = "arith.cmpi", name if name in ("eq", "ne") else "us"[left.dtype.is_signed] + name
+            op, predicate = (
+                "arith.cmpi",
+                name if name in ("eq", "ne") else "us"[left.dtype.is_signed] + name,
+            )
         return left.like(builder()(op, left.value, right.value, predicate=predicate), boolean)
 
     return method
@@ -100,23 +111,40 @@ class Number(Traced):
 
     def spread(self, other: Number) -> Any:
         """The other number, in this one's layout."""
-        require(isinstance(other, Scalar) or other.value.type.with_scalar(self.dtype.type) is self.value.type, f"{self.form} and {other.form} do not have one shape")
+        require(
+            isinstance(other, Scalar)
+            or other.value.type.with_scalar(self.dtype.type) is self.value.type,
+            f"{self.form} and {other.form} do not have one shape",
+        )
         if isinstance(other, Scalar) and isinstance(self.value.type, VectorType):
-            return self.like(builder()("vector.broadcast", other.value, to=self.value.type.with_scalar(other.dtype.type)), other.dtype)
+            return self.like(
+                builder()(
+                    "vector.broadcast",
+                    other.value,
+                    to=self.value.type.with_scalar(other.dtype.type),
+                ),
+                other.dtype,
+            )
         return other
 
     def to(self, dtype: Any) -> Self:
         """Converted, as C converts. A float goes toward zero."""
         dtype, b = dtypes.dtype_of(dtype), builder()
         if dtype is boolean and self.dtype is not boolean:
-            return self != 0  # type: ignore[no-any-return]
+            nonzero: Self = _comparison("ne")(self, 0)
+            return nonzero
         unsigned = not (dtype if self.dtype.is_float else self.dtype).is_signed
-        return self.like(linalg.cast(b, self.value, self.value.type.with_scalar(dtype.type), unsigned), dtype)
+        return self.like(
+            linalg.cast(b, self.value, self.value.type.with_scalar(dtype.type), unsigned), dtype
+        )
 
     def bitcast(self, dtype: Any) -> Self:
         dtype = dtypes.dtype_of(dtype)
         require(dtype.bits == self.dtype.bits, f"{self.dtype} and {dtype} differ in width")
-        return self.like(builder()("arith.bitcast", self.value, to=self.value.type.with_scalar(dtype.type)), dtype)
+        return self.like(
+            builder()("arith.bitcast", self.value, to=self.value.type.with_scalar(dtype.type)),
+            dtype,
+        )
 
     def map(self, function: Callable[[Any], Any]) -> Any:
         """A function of one scalar, such as a `@numba.njit` one, applied to each element."""
@@ -128,15 +156,21 @@ class Number(Traced):
     __sub__, __rsub__ = (_arithmetic("subf", "subi", reflected=each) for each in (False, True))
     __mul__, __rmul__ = (_arithmetic("mulf", "muli", reflected=each) for each in (False, True))
     __truediv__, __rtruediv__ = (_arithmetic("divf", "", reflected=each) for each in (False, True))
-    __floordiv__, __rfloordiv__ = (_arithmetic("floor_quotient", "floordivsi", "divui", each) for each in (False, True))
+    __floordiv__, __rfloordiv__ = (
+        _arithmetic("floor_quotient", "floordivsi", "divui", each) for each in (False, True)
+    )
     __mod__, __rmod__ = (_arithmetic("modulo", "modulo", "remui", each) for each in (False, True))
-    __pow__, __rpow__ = (_arithmetic("math.powf", "math.ipowi", reflected=each) for each in (False, True))
+    __pow__, __rpow__ = (
+        _arithmetic("math.powf", "math.ipowi", reflected=each) for each in (False, True)
+    )
     __and__, __rand__ = (_arithmetic("", "andi", reflected=each) for each in (False, True))
     __or__, __ror__ = (_arithmetic("", "ori", reflected=each) for each in (False, True))
     __xor__, __rxor__ = (_arithmetic("", "xori", reflected=each) for each in (False, True))
     __lshift__, __rlshift__ = (_arithmetic("", "shli", reflected=each) for each in (False, True))
     __rshift__, __rrshift__ = (_arithmetic("", "shrsi", "shrui", each) for each in (False, True))
-    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = (_comparison(each) for each in ("eq", "ne", "lt", "le", "gt", "ge"))  # type: ignore[assignment]
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = (
+        _comparison(each) for each in ("eq", "ne", "lt", "le", "gt", "ge")
+    )
     __hash__ = None  # type: ignore[assignment]
 
     def __neg__(self) -> Any:
@@ -147,16 +181,32 @@ class Number(Traced):
 
     def __abs__(self) -> Self:
         name = "math.absf" if self.dtype.is_float else "math.absi"
-        return self.like(builder()(name, self.value)) if self.dtype.is_float or self.dtype.is_signed else self
+        return (
+            self.like(builder()(name, self.value))
+            if self.dtype.is_float or self.dtype.is_signed
+            else self
+        )
 
     def __invert__(self) -> Any:
-        return self ^ (-1 if self.dtype.is_signed else True if self.dtype is boolean else (1 << self.dtype.bits) - 1)
+        return self ^ (
+            -1
+            if self.dtype.is_signed
+            else True
+            if self.dtype is boolean
+            else (1 << self.dtype.bits) - 1
+        )
 
     def __bool__(self) -> bool:
-        raise error(f"a run-time {self.form} has no truth value here", "use it in an if or a while, or with where()")
+        raise error(
+            f"a run-time {self.form} has no truth value here",
+            "use it in an if or a while, or with where()",
+        )
 
     def __index__(self) -> int:
-        raise error("this needs a compile-time number, but the value is known only at run time", "loop with unroll(), or make it a keyword-only parameter")
+        raise error(
+            "this needs a compile-time number, but the value is known only at run time",
+            "loop with unroll(), or make it a keyword-only parameter",
+        )
 
     def __format__(self, _: str) -> str:
         raise error("a run-time value can be formatted only by an f-string inside print()")
@@ -178,17 +228,34 @@ class Vector(Number):
     def __len__(self) -> int:
         return int(self.value.type.count)
 
+    def __iter__(self) -> Iterator[Scalar]:
+        return (self[index] for index in range(len(self)))
+
     def __getitem__(self, index: int) -> Scalar:
         if not -len(self) <= index < len(self):
             raise IndexError(f"a vector of {len(self)} has no element {index}")
-        return Scalar(builder()("vector.extract", self.value, to=self.dtype.type, static_position=(index % len(self),)), self.dtype)
+        return Scalar(
+            builder()(
+                "vector.extract",
+                self.value,
+                to=self.dtype.type,
+                static_position=(index % len(self),),
+            ),
+            self.dtype,
+        )
 
 
 def default_dtype(number: Any) -> DType:
     if isinstance(number, np.generic):
         return dtypes.dtype_of(number.dtype)
     if isinstance(number, numbers.Integral):
-        return boolean if isinstance(number, bool) else i32 if -(1 << 31) <= int(number) < 1 << 31 else i64
+        return (
+            boolean
+            if isinstance(number, bool)
+            else i32
+            if -(1 << 31) <= int(number) < 1 << 31
+            else i64
+        )
     return f32
 
 
@@ -199,21 +266,41 @@ def is_literal(thing: object) -> bool:
 def literal(number: Any, dtype: DType, exact: bool = True) -> Scalar:
     require(is_literal(number), f"expected a number, but this is {describe(number)}")
     if not dtype.is_float:
-        require(not exact or isinstance(number, numbers.Integral | np.bool_), f"{number!r} is not a value of {dtype}", "convert the other side with .to(f32)")
-        number, low = bool(number) if dtype is boolean and not exact else int(number), -(1 << dtype.bits - 1) * dtype.is_signed
-        require(not exact or low <= number < low + (1 << dtype.bits), f"{number} does not fit in {dtype}")
-    return Scalar(builder().constant(float(number) if dtype.is_float else number, dtype.type), dtype)
+        require(
+            not exact or isinstance(number, numbers.Integral | np.bool_),
+            f"{number!r} is not a value of {dtype}",
+            "convert the other side with .to(f32)",
+        )
+        number, low = (
+            bool(number) if dtype is boolean and not exact else int(number),
+            -(1 << dtype.bits - 1) * dtype.is_signed,
+        )
+        require(
+            not exact or low <= number < low + (1 << dtype.bits),
+            f"{number} does not fit in {dtype}",
+        )
+    return Scalar(
+        builder().constant(float(number) if dtype.is_float else number, dtype.type), dtype
+    )
 
 
 def describe(thing: object) -> str:
-    return f"a run-time {thing.form}" if isinstance(thing, Traced) else getattr(thing, "description", f"a {type(thing).__name__}")
+    return (
+        f"a run-time {thing.form}"
+        if isinstance(thing, Traced)
+        else getattr(thing, "description", f"a {type(thing).__name__}")
+    )
 
 
 def as_number(thing: Any, dtype: DType | None = None) -> Any:
     """A run-time number, which must have `dtype` if that is given."""
     if not isinstance(thing, Number):
         return literal(thing, dtype or default_dtype(thing))
-    require(dtype in (None, thing.dtype), f"expected {dtype}, but this is {thing.dtype}", f"types never change silently; write .to({dtype})")
+    require(
+        dtype in (None, thing.dtype),
+        f"expected {dtype}, but this is {thing.dtype}",
+        f"types never change silently; write .to({dtype})",
+    )
     return thing
 
 
@@ -226,7 +313,9 @@ def broadcast(things: Sequence[Number]) -> list[Any]:
 
 def aligned(*things: Any) -> list[Any]:
     """Numbers of one type and one layout."""
-    dtype = next((each.dtype for each in things if isinstance(each, Number)), None) or default_dtype(sum(things))
+    dtype = next(
+        (each.dtype for each in things if isinstance(each, Number)), None
+    ) or default_dtype(sum(things))
     return broadcast([as_number(each, dtype) for each in things])
 
 
@@ -242,10 +331,23 @@ def elementwise(function: Callable[..., Any], things: Sequence[Any]) -> Any:
     if isinstance(operands[0], Scalar):
         return function(*operands)
     b, type = builder(), operands[0].value.type
-    columns = (b.op("vector.to_elements", each.value, to=[each.dtype.type] * type.count).results for each in operands)
-    results = [as_number(function(*(Scalar(v, each.dtype) for v, each in zip(row, operands, strict=True)))) for row in zip(*columns, strict=True)]
+    columns = (
+        b.op("vector.to_elements", each.value, to=[each.dtype.type] * type.count).results
+        for each in operands
+    )
+    results = [
+        as_number(function(*(Scalar(v, each.dtype) for v, each in zip(row, operands, strict=True))))
+        for row in zip(*columns, strict=True)
+    ]
     dtype = results[0].dtype
-    return operands[0].like(b("vector.from_elements", [each.value for each in results], to=type.with_scalar(dtype.type)), dtype)
+    return operands[0].like(
+        b(
+            "vector.from_elements",
+            [each.value for each in results],
+            to=type.with_scalar(dtype.type),
+        ),
+        dtype,
+    )
 
 
 def apply_block(block: Block, things: Sequence[Any]) -> Any:
@@ -261,7 +363,10 @@ def apply_block(block: Block, things: Sequence[Any]) -> Any:
 def as_index(thing: Any) -> Value:
     if isinstance(thing, numbers.Integral):
         return builder().constant(int(thing))
-    require(isinstance(thing, Number) and not thing.dtype.is_float, f"an index must be an integer, but this is {describe(thing)}")
+    require(
+        isinstance(thing, Number) and not thing.dtype.is_float,
+        f"an index must be an integer, but this is {describe(thing)}",
+    )
     name = "arith.index_cast" if thing.dtype.is_signed else "arith.index_castui"
     return builder()(name, thing.value, to=thing.value.type.with_scalar(INDEX))
 

@@ -56,7 +56,9 @@ class Pass(NamedTuple):
     invalidates: Collection[Callable[[Op], Any]] | None = None
 
 
-def read_options(owner: str, defaults: Mapping[str, Option], given: Mapping[str, object]) -> dict[str, Option]:
+def read_options(
+    owner: str, defaults: Mapping[str, Option], given: Mapping[str, object]
+) -> dict[str, Option]:
     """Every option's value, with the type of its default."""
     values = dict(defaults)
     for name, value in given.items():
@@ -68,5 +70,7 @@ def read_options(owner: str, defaults: Mapping[str, Option], given: Mapping[str,
             values[name] = _TRUTH[text.lower()] if kind is bool else kind(text)
         except (KeyError, ValueError):
             wanted = "true or false" if kind is bool else "an integer"
-            raise UsageError(f"error: the option '{name}' of '{owner}' must be {wanted}, not '{text}'") from None
+            raise UsageError(
+                f"error: the option '{name}' of '{owner}' must be {wanted}, not '{text}'"
+            ) from None
     return values

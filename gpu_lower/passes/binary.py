@@ -44,7 +44,9 @@ def _words(options: str) -> tuple[str, ...]:
     try:
         return tuple(shlex.split(options))
     except ValueError as error:
-        raise UsageError(f"error: cannot read the options for ptxas, {options!r}: {error}") from None
+        raise UsageError(
+            f"error: cannot read the options for ptxas, {options!r}: {error}"
+        ) from None
 
 
 def attach_target(
@@ -55,10 +57,19 @@ def attach_target(
         raise UsageError(f"error: the only target triple is {TRIPLE}, not '{triple}'")
     if not 0 <= O <= 3:
         raise UsageError(f"error: the optimisation level must be from 0 to 3, but it is {O}")
-    flags: dict[str, object] = {name: UNIT for name, given in (("fast", fast), ("ftz", ftz)) if given}
+    flags: dict[str, object] = {
+        name: UNIT for name, given in (("fast", fast), ("ftz", ftz)) if given
+    }
     if ptxas_cmd_options:
         flags[_OPTIONS_FLAG] = _words(ptxas_cmd_options)
-    target = NvvmTarget(chip, find_target(chip, features).features, O, triple, dictionary(flags), tuple(filter(None, l.split(","))))
+    target = NvvmTarget(
+        chip,
+        find_target(chip, features).features,
+        O,
+        triple,
+        dictionary(flags),
+        tuple(filter(None, l.split(","))),
+    )
     try:
         chosen = [op for op in _modules(root) if re.search(module, op.sym_name)]
     except re.error as error:
@@ -71,7 +82,9 @@ def attach_target(
 def _placed(error: CodegenError, module: Op) -> LocatedError:
     loc = module.loc
     if error.place:
-        source = next((op.loc.source for op in module.walk() if op.loc.file == error.place.file), None)
+        source = next(
+            (op.loc.source for op in module.walk() if op.loc.file == error.place.file), None
+        )
         loc = Location(*error.place, source)
     return LocatedError(loc, error.message, error.note)
 
@@ -100,18 +113,28 @@ class _Job:
     def assemble(self, toolkit: str, options: tuple[str, ...]) -> ptxas.Assembly:
         given = self.flags.get(_OPTIONS_FLAG, ())
         options += _words(given) if isinstance(given, str) else tuple(map(str, given))
-        return ptxas.assemble(self.generated.ptx, self.target.chip, min(max(self.target.O, 0), 3), options, toolkit)
+        return ptxas.assemble(
+            self.generated.ptx, self.target.chip, min(max(self.target.O, 0), 3), options, toolkit
+        )
 
     def finish(self, toolkit: str) -> GpuObject:
         text = self.generated.ptx
         if self.format == "offload":
-            return GpuObject(self.target, self.format, self.generated.bitcode, dictionary({"ptx": text}))
+            return GpuObject(
+                self.target, self.format, self.generated.bitcode, dictionary({"ptx": text})
+            )
         if self.assembly is None:
             return GpuObject(self.target, "assembly", files.encode(text))
         data, log = self.assembly.result()
-        places = {abi.ptx_name(op.attrs["sym_name"]): op.loc for op in self.module.body if "sym_name" in op.attrs}
+        places = {
+            abi.ptx_name(op.attrs["sym_name"]): op.loc
+            for op in self.module.body
+            if "sym_name" in op.attrs
+        }
         for notice in report.notices(log):
-            self.context.warn(places.get(notice.kernel, self.module.loc), notice.message, notice.advice)
+            self.context.warn(
+                places.get(notice.kernel, self.module.loc), notice.message, notice.advice
+            )
         if self.format == "fatbin":
             data = ptxas.make_fatbin(text, data, self.target.chip, toolkit)
         return GpuObject(self.target, self.format, data, dictionary({"ptx": text, "log": log}))
@@ -130,7 +153,15 @@ def _llvm_ir(module: Op, context: Context) -> str:
     return text
 
 
-def run(root: Op, context: Context, format: str, toolkit: str, opts: str, l: str, section: str) -> bool:  # noqa: E741
+def run(
+    root: Op,
+    context: Context,
+    format: str,
+    toolkit: str,
+    opts: str,
+    l: str,  # noqa: E741
+    section: str,
+) -> bool:
     if format == "auto":
         format = "bin" if toolkits.find_tool("ptxas", toolkit) else "isa"
     if format not in _FORMATS:
@@ -142,7 +173,9 @@ def run(root: Op, context: Context, format: str, toolkit: str, opts: str, l: str
         try:
             for module in _modules(root):
                 text, start = _llvm_ir(module, context), clock()
-                jobs[module] = [_Job(module, each, _FORMATS[format], context) for each in module.targets]
+                jobs[module] = [
+                    _Job(module, each, _FORMATS[format], context) for each in module.targets
+                ]
                 for job in jobs[module]:
                     job.generate(text, toolkit, list(filter(None, l.split(","))))
                     if job.format in ("bin", "fatbin") and ptxas.can_assemble(job.target.chip):
@@ -151,7 +184,9 @@ def run(root: Op, context: Context, format: str, toolkit: str, opts: str, l: str
             start = clock()
             for module, parts in jobs.items():
                 objects = tuple(job.finish(toolkit) for job in parts)
-                Builder().move_before(module).op("gpu.binary", sym_name=module.sym_name, objects=objects)
+                Builder().move_before(module).op(
+                    "gpu.binary", sym_name=module.sym_name, objects=objects
+                )
                 module.erase()
             timings["ptxas"] = timings.get("ptxas", 0) + clock() - start
         except CodegenError as error:

@@ -16,7 +16,11 @@ def _simplify(op: Op, b: Builder) -> bool:
     if info.fold and len(op.results) == 1 and (folded := b.fold(op)) and folded is not op.result:
         op.replace([folded])
         return True
-    if "involution" in info.traits and op.operands and all(v.op is op.operands[0].op for v in op.operands):
+    if (
+        "involution" in info.traits
+        and op.operands
+        and all(v.op is op.operands[0].op for v in op.operands)
+    ):
         inner = op.operands[0].made_by(op.name)
         if inner and inner.results == op.operands and inner.attrs == op.attrs:
             op.replace(inner.operands)
@@ -67,11 +71,19 @@ def _merge(region: Region, known: dict[object, Op]) -> bool:
         for op in block:
             traits = op.info.traits
             for inner in op.regions:
-                changed |= _merge(inner, {} if "isolated" in traits or "own_constants" in traits else known)
+                changed |= _merge(
+                    inner, {} if "isolated" in traits or "own_constants" in traits else known
+                )
             if "pure" not in traits or op.regions or not op.results:
                 continue
             operands = frozenset(op.operands) if "commutative" in traits else tuple(op.operands)
-            key = (op.name, operands, frozenset(op.attrs.items()), op.segments, *[r.type for r in op.results])
+            key = (
+                op.name,
+                operands,
+                frozenset(op.attrs.items()),
+                op.segments,
+                *[r.type for r in op.results],
+            )
             if (first := known.setdefault(key, op)) is op:
                 added[-1].append(key)
             else:

@@ -37,15 +37,23 @@ def check_chip(op: Op, target: Target) -> None:
         capability, _, ptx = traits["needs"].partition(",")
         if lack := target.lacks(int(capability), int(ptx or 0), only=traits.get("only", "")):
             wanted = traits.get("only") or targets.DEFAULT_CHIP
-            raise op.error(f"'{op.name}' {lack}", f"compile with cubin-chip={wanted}, and no cubin-features")
+            raise op.error(
+                f"'{op.name}' {lack}", f"compile with cubin-chip={wanted}, and no cubin-features"
+            )
 
 
 def _check_barrier(op: Op) -> None:
     slot, count = op.slot.integer, op.barriers.type.count
-    require(slot is None or 0 <= slot < count, f"barrier index {slot} is out of range for a group of {count}")
+    require(
+        slot is None or 0 <= slot < count,
+        f"barrier index {slot} is out of range for a group of {count}",
+    )
     if "count" in op.info.fields and (value := op.count.integer) is not None:
         lowest = 0 if op.name.endswith("expect_tx") else 1
-        require(lowest <= value <= _MAX_BARRIER_COUNT, f"its count must be from {lowest} to {_MAX_BARRIER_COUNT}, but it is {value}")
+        require(
+            lowest <= value <= _MAX_BARRIER_COUNT,
+            f"its count must be from {lowest} to {_MAX_BARRIER_COUNT}, but it is {value}",
+        )
 
 
 def _check_subview(op: Op, context: Context) -> None:
@@ -54,16 +62,25 @@ def _check_subview(op: Op, context: Context) -> None:
         if offset is not None and size and step is not None and extent is not None:
             last = offset + (size - 1) * step
             if not (0 <= offset < extent and 0 <= last < extent):
-                context.warn(op.loc, f"this subview runs to index {last} of dimension {axis}, whose size is {extent}")
+                context.warn(
+                    op.loc,
+                    f"this subview runs to index {last} of dimension {axis}, whose size is {extent}",
+                )
 
 
 def _check_sizes(what: str, sizes: list[Value], limits: tuple[int, ...], total: int = 0) -> None:
     values = [value.integer for value in sizes]
     product = math.prod(value or 1 for value in values)
     unit = "threads" if what == "block" else "blocks"
-    require(not total or product <= total, f"a {what} may have at most {total} {unit}, but it has {product}")
+    require(
+        not total or product <= total,
+        f"a {what} may have at most {total} {unit}, but it has {product}",
+    )
     for axis, value, limit in zip("xyz", values, limits, strict=False):
-        require(value is None or 1 <= value <= limit, f"a {what}'s {axis} size must be from 1 to {limit}, but it is {value}")
+        require(
+            value is None or 1 <= value <= limit,
+            f"a {what}'s {axis} size must be from 1 to {limit}, but it is {value}",
+        )
 
 
 def _static_shared(kernel: Op, ops: list[Op]) -> Iterator[tuple[Op, Type]]:
@@ -99,7 +116,10 @@ def _check_hints(launch: Op, kernel: Op, context: Context) -> None:
         hint = kernel.attrs.get(f"known_{level}_size")
         given = [value.integer for value in kernels.sizes(launch, level)]
         if hint and any(a is not None and a != b for a, b in zip(given, hint, strict=False)):
-            context.warn(launch.loc, f"this launch contradicts the kernel's known_{level}_size of {list(hint)}, which is ignored")
+            context.warn(
+                launch.loc,
+                f"this launch contradicts the kernel's known_{level}_size of {list(hint)}, which is ignored",
+            )
             del kernel.attrs[f"known_{level}_size"]
 
 
@@ -107,12 +127,16 @@ def _check_launch(launch: Op, target: Target, context: Context) -> None:
     grid, block, cluster = (kernels.sizes(launch, level) for level in ("grid", "block", "cluster"))
     _check_sizes("block", block, targets.MAX_BLOCK_SIZE, targets.MAX_THREADS_PER_BLOCK)
     _check_sizes("grid", grid, targets.MAX_GRID_SIZE)
-    _check_sizes("cluster", cluster, (targets.MAX_BLOCKS_PER_CLUSTER,) * 3, targets.MAX_BLOCKS_PER_CLUSTER)
+    _check_sizes(
+        "cluster", cluster, (targets.MAX_BLOCKS_PER_CLUSTER,) * 3, targets.MAX_BLOCKS_PER_CLUSTER
+    )
     if cluster and (lack := target.lacks(90)):
         raise Invalid(f"a cluster {lack}")
     for axis, blocks, group in zip("xyz", grid, cluster, strict=False):
         if blocks.integer and group.integer and blocks.integer % group.integer:
-            raise Invalid(f"the grid's {axis} size, {blocks.integer}, is not a multiple of the cluster's, {group.integer}")
+            raise Invalid(
+                f"the grid's {axis} size, {blocks.integer}, is not a multiple of the cluster's, {group.integer}"
+            )
     kernel, table = launch, context.analysis(symbols, symbol_table_of(launch))
     if launch.name == "gpu.launch_func":
         module = table[launch.kernel.path[0]]
@@ -126,11 +150,20 @@ def _check_launch(launch: Op, target: Target, context: Context) -> None:
     threads = math.prod(value.integer or 0 for value in block)
     for op in ops:
         # The warps past the last whole warpgroup can only be doing something else.
-        if op.has("warpgroup") and threads % wgmma.WARPGROUP_THREADS and (threads < wgmma.WARPGROUP_THREADS or op.parent_op is kernel):
-            raise op.error(f"'{op.name}' needs a whole warpgroup of 128 threads, but the block has {threads}")
+        if (
+            op.has("warpgroup")
+            and threads % wgmma.WARPGROUP_THREADS
+            and (threads < wgmma.WARPGROUP_THREADS or op.parent_op is kernel)
+        ):
+            raise op.error(
+                f"'{op.name}' needs a whole warpgroup of 128 threads, but the block has {threads}"
+            )
         if op.name in ("func.call", "llvm.call") and (callee := table.get("".join(names_used(op)))):
             if not callee.regions[0].blocks and not callee.sym_name.startswith(_DEVICE_LIBRARY):
-                raise op.error(f"a kernel calls @{callee.sym_name}, which has no body", "define the function in this module")
+                raise op.error(
+                    f"a kernel calls @{callee.sym_name}, which has no body",
+                    "define the function in this module",
+                )
         if op.has("host") and op is not launch:
             raise op.error(f"'{op.name}' runs on the host, and cannot be used in a kernel")
 
@@ -142,8 +175,18 @@ def run(root: Op, context: Context, chip: str, features: str) -> bool:
     ops = root.walk()
     for op in ops:
         check_chip(op, target)
-        types = [each for each in (*(r.type for r in op.results), op.attrs.get("type")) if isinstance(each, MemRefType)]
-        types += [a.type for r in op.regions for b in r.blocks for a in b.arguments if isinstance(a.type, MemRefType)]
+        types = [
+            each
+            for each in (*(r.type for r in op.results), op.attrs.get("type"))
+            if isinstance(each, MemRefType)
+        ]
+        types += [
+            a.type
+            for r in op.regions
+            for b in r.blocks
+            for a in b.arguments
+            if isinstance(a.type, MemRefType)
+        ]
         if not (types or op.name.startswith(("nvgpu.", "gpu.launch"))):
             continue
         with blaming(op, "check"):
@@ -156,7 +199,11 @@ def run(root: Op, context: Context, chip: str, features: str) -> bool:
             elif op.name == "nvgpu.tma.create.descriptor":
                 check_descriptor(op)
             elif op.name == "nvgpu.mma.sync":
-                is_turing = tuple(op.mmaShape) in ((16, 8, 8), (8, 8, 16), (8, 8, 32)) and op.a.type.element.text in ("f16", "i8", "i4")
+                is_turing = tuple(op.mmaShape) in (
+                    (16, 8, 8),
+                    (8, 8, 16),
+                    (8, 8, 32),
+                ) and op.a.type.element.text in ("f16", "i8", "i4")
                 if lack := not is_turing and target.lacks(80, 70):
                     raise Invalid(f"the shape {list(op.mmaShape)} for {op.a.type.element} {lack}")
             elif "slot" in op.info.fields:

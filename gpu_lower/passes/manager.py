@@ -23,7 +23,12 @@ def _anchors(module: Op, nesting: Sequence[str]) -> list[Op]:
     ops = [module]
     for name in nesting:
         holders = (block for op in ops for region in op.regions for block in region.blocks)
-        ops = [op for block in holders for op in block if op.name == name or (name == "any" and op.has("isolated"))]
+        ops = [
+            op
+            for block in holders
+            for op in block
+            if op.name == name or (name == "any" and op.has("isolated"))
+        ]
     return ops
 
 
@@ -65,7 +70,9 @@ class PassManager:
 
     def _apply(self, step: Step, module: Op) -> bool:
         options = {key.replace("-", "_"): value for key, value in step.options.items()}
-        results = [step.action.run(op, self.context, **options) for op in _anchors(module, step.nesting)]
+        results = [
+            step.action.run(op, self.context, **options) for op in _anchors(module, step.nesting)
+        ]
         return any(result is None or result for result in results)
 
     def _apply_plugin(self, step: Step, module: Op) -> bool:
@@ -89,7 +96,9 @@ def _describe(error: Exception) -> str:
 
     ours = os.path.dirname(os.path.dirname(__file__))
     frames = traceback.extract_tb(error.__traceback__)
-    frame = next((each for each in reversed(frames) if not each.filename.startswith(ours)), frames[-1])
+    frame = next(
+        (each for each in reversed(frames) if not each.filename.startswith(ours)), frames[-1]
+    )
     return f"{frame.filename}:{frame.lineno}: {type(error).__name__}: {error}"
 
 
@@ -101,7 +110,9 @@ def _write_reproducer(step: Step, text: str) -> str:
     command = f"gpu-lower opt --pass-pipeline='builtin.module({step})'"
     try:
         os.makedirs(folder, exist_ok=True)
-        files.write_atomically(path, files.encode(f"// With the plugin loaded: {command} %s\n{text}\n"))
+        files.write_atomically(
+            path, files.encode(f"// With the plugin loaded: {command} %s\n{text}\n")
+        )
     except (Error, OSError) as error:
         return f"no reproducer could be written: {error}"
     return f"a reproducer is in {path}"

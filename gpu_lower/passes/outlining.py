@@ -7,7 +7,16 @@ from gpu_lower.dialects.memref import is_shared
 from gpu_lower.dialects.nvgpu import TensorMapType
 from gpu_lower.ir.attributes import UNIT, SymbolRef
 from gpu_lower.ir.builder import Builder
-from gpu_lower.ir.core import Block, Op, Region, Value, symbol_table_of, symbols, types_of, unique_name
+from gpu_lower.ir.core import (
+    Block,
+    Op,
+    Region,
+    Value,
+    symbol_table_of,
+    symbols,
+    types_of,
+    unique_name,
+)
 from gpu_lower.ir.types import FunctionType, MemRefType
 from gpu_lower.passes.base import Context
 from gpu_lower.passes.rewriter import erase_dead
@@ -24,7 +33,9 @@ _READERS = {
 def _captured(region: Region) -> dict[Value, list[Op]]:
     """The values from outside a region that it uses, with their users."""
     ops = [inner for block in region.blocks for op in block for inner in op.walk()]
-    blocks = {block for op in ops for each in op.regions for block in each.blocks} | set(region.blocks)
+    blocks = {block for op in ops for each in op.regions for block in each.blocks} | set(
+        region.blocks
+    )
     found: dict[Value, dict[Op, None]] = {}
     for op in ops:
         for value in op.operands:
@@ -63,7 +74,9 @@ def _check_capture(value: Value, users: list[Op]) -> None:
             "nvgpu.tma.create.descriptor into the launch, so both sides are lowered together",
         )
     if is_shared(value.type):
-        raise users[0].error(f"%{value.hint} is shared memory from outside the launch", "make it inside the launch")
+        raise users[0].error(
+            f"%{value.hint} is shared memory from outside the launch", "make it inside the launch"
+        )
 
 
 def _make_kernel(launch: Op, name: str) -> tuple[Op, list[Value]]:
@@ -74,7 +87,9 @@ def _make_kernel(launch: Op, name: str) -> tuple[Op, list[Value]]:
     b.before = entry.first
     for level, readers in _READERS.items():
         for start, reader in zip(kernels.INDEX_ARGUMENTS[level], readers, strict=True):
-            for argument, axis in zip(entry.arguments[start:], "xyz" * bool(kernels.sizes(launch, level)), strict=False):
+            for argument, axis in zip(
+                entry.arguments[start:], "xyz" * bool(kernels.sizes(launch, level)), strict=False
+            ):
                 if argument.users:
                     argument.replace_uses(b(reader, dimension=axis))
     entry.arguments = []
@@ -91,7 +106,11 @@ def _make_kernel(launch: Op, name: str) -> tuple[Op, list[Value]]:
         known = [value.integer or 0 for value in kernels.sizes(launch, level)]
         if all(0 < size < 1 << 31 for size in known):
             attrs[f"known_{level}_size"] = tuple(known)
-    attrs |= {"sym_name": name, "gpu.kernel": UNIT, "function_type": FunctionType(tuple(types_of(captured)), ())}
+    attrs |= {
+        "sym_name": name,
+        "gpu.kernel": UNIT,
+        "function_type": FunctionType(tuple(types_of(captured)), ()),
+    }
     b.loc = launch.loc
     return b.make("gpu.func", regions=[launch.regions[0].take()], **attrs), list(captured)
 
@@ -112,7 +131,9 @@ def _outline(launch: Op, table: dict[str, Op]) -> dict[str, Op]:
     table[module_name] = b.make("gpu.module", regions=[Region([body])], sym_name=module_name)
     symbol_table_of(launch).body.insert(table[module_name])
     path = SymbolRef((module_name, kernel.attrs["sym_name"]))
-    call = b.op("gpu.launch_func", *launch.groups(), arguments, to=types_of(launch.results), kernel=path)
+    call = b.op(
+        "gpu.launch_func", *launch.groups(), arguments, to=types_of(launch.results), kernel=path
+    )
     launch.replace(call.results)
     return copied
 
@@ -129,7 +150,14 @@ def run(root: Op, context: Context) -> bool:
     for module, shared in copied.items():
         module.attrs["gpu.container_module"] = UNIT
         only = {name for name, op in shared.items() if is_private(op) or _is_device_only(op)}
-        erase_unused(module, {n: op for n, op in shared.items() if n in only or only & reachable([op], shared).keys()})
+        erase_unused(
+            module,
+            {
+                n: op
+                for n, op in shared.items()
+                if n in only or only & reachable([op], shared).keys()
+            },
+        )
         on_host = (op for top in module.body if top.name != "gpu.module" for op in top.walk())
         for op in on_host:
             symbol = shared.get(names_used(op)[0]) if op.name == "memref.get_global" else None

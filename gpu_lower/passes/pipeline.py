@@ -48,7 +48,9 @@ def parse_options(text: str) -> dict[str, str]:
     while text[position:].strip():
         found = _OPTION.match(text, position)
         if found is None:
-            raise UsageError(f"error: expected an option such as name=value, but found '{text[position:]}'")
+            raise UsageError(
+                f"error: expected an option such as name=value, but found '{text[position:]}'"
+            )
         value = found[2] or ""
         options[found[1]] = value[1:-1] if value[:1] in ('"', "'", "{") else value
         position = found.end()
@@ -74,16 +76,29 @@ def read_pipeline(path: str | os.PathLike[str]) -> Pipeline:
         table: dict[str, Any] = tomllib.loads(files.read_text(path))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{name}: error: this is not a valid pipeline file: {error}") from None
-    types = {"version": int, "name": str, "passes": list, "options": dict, "aliases": list, "summary": str}
+    types = {
+        "version": int,
+        "name": str,
+        "passes": list,
+        "options": dict,
+        "aliases": list,
+        "summary": str,
+    }
     for key, value in table.items():
         if key not in types:
             raise UsageError(f"{name}: error: a pipeline has no '{key}'{did_you_mean(key, types)}")
-        items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        items = (
+            value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        )
         allowed = Option if key == "options" else str
-        if not isinstance(value, types[key]) or not all(isinstance(each, allowed) for each in items):
+        if not isinstance(value, types[key]) or not all(
+            isinstance(each, allowed) for each in items
+        ):
             raise UsageError(f"{name}: error: '{key}' has the wrong type")
     if (version := table.get("version", FORMAT_VERSION)) > FORMAT_VERSION:
-        raise UsageError(f"{name}: error: it has format version {version}, which is newer than this release's {FORMAT_VERSION}")
+        raise UsageError(
+            f"{name}: error: it has format version {version}, which is newer than this release's {FORMAT_VERSION}"
+        )
     if "passes" not in table:
         raise UsageError(f"{name}: error: a pipeline needs a list of 'passes'")
     stem = os.path.splitext(os.path.basename(name))[0]
@@ -117,11 +132,17 @@ class Catalogue:
 
     def find(self, name: str) -> Pass | Pipeline:
         if name not in self.entries:
-            raise UsageError(f"error: unknown pass or pipeline '{name}'{did_you_mean(name, self.entries)}")
+            raise UsageError(
+                f"error: unknown pass or pipeline '{name}'{did_you_mean(name, self.entries)}"
+            )
         return self.entries[name]
 
     def expand(
-        self, entry: Pass | Pipeline, given: Mapping[str, object], nesting: tuple[str, ...] = (), depth: int = 0
+        self,
+        entry: Pass | Pipeline,
+        given: Mapping[str, object],
+        nesting: tuple[str, ...] = (),
+        depth: int = 0,
     ) -> list[Step]:
         given = {k: v for k, v in given.items() if k in entry.options or k not in IGNORED_OPTIONS}
         if isinstance(entry, Pipeline):
@@ -134,7 +155,9 @@ class Catalogue:
 
         def value(found: re.Match[str]) -> str:
             if found[1] not in options:
-                raise UsageError(f"error: the pipeline has no option '{found[1]}'{did_you_mean(found[1], options)}")
+                raise UsageError(
+                    f"error: the pipeline has no option '{found[1]}'{did_you_mean(found[1], options)}"
+                )
             return _value_text(options[found[1]])
 
         try:
@@ -142,11 +165,15 @@ class Catalogue:
             return self.parse(text, nesting, depth + 1)
         except UsageError as error:
             is_placed = entry in _BUILT_IN or not str(error).startswith("error")
-            raise error if is_placed else UsageError(f"{entry.file or entry.name}: {error}") from None
+            raise (
+                error if is_placed else UsageError(f"{entry.file or entry.name}: {error}")
+            ) from None
 
     def require_options_used(self) -> None:
         for name in self.shared_options.keys() - self._offered:
-            raise UsageError(f"error: the pipeline has no option '{name}'{did_you_mean(name, self._offered)}")
+            raise UsageError(
+                f"error: the pipeline has no option '{name}'{did_you_mean(name, self._offered)}"
+            )
 
     def parse(self, text: str, nesting: tuple[str, ...] = (), depth: int = 0) -> list[Step]:
         """The steps of text such as `builtin.module(cse, gpu.module(canonicalize))`."""
@@ -154,7 +181,9 @@ class Catalogue:
         for name, options, inner in _elements(text):
             path = nesting + (inner[1:] if inner[:1] in (("builtin.module",), ("any",)) else inner)
             if depth + len(path) > _MAX_DEPTH or len(steps) > _MAX_STEPS:
-                raise UsageError(f"error: '{name}' is nested too deeply; does a pipeline name itself?")
+                raise UsageError(
+                    f"error: '{name}' is nested too deeply; does a pipeline name itself?"
+                )
             steps += self.expand(self.find(name), parse_options(options), path, depth)
         return steps
 
@@ -175,6 +204,8 @@ def _elements(text: str) -> Iterator[tuple[str, str, tuple[str, ...]]]:
             del path[len(path) - (mark == ")") :]
             position = text.index(mark, position) + 1
         else:
-            raise UsageError(f"error: cannot read the pipeline at '{text[position : position + 60].strip()}'")
+            raise UsageError(
+                f"error: cannot read the pipeline at '{text[position : position + 60].strip()}'"
+            )
     if path:
         raise UsageError(f"error: in the pipeline, '{path[-1]}(' is never closed")

@@ -15,17 +15,36 @@ _TARGET = {"chip": DEFAULT_CHIP, "features": ""}
 
 # Upstream's options that choose between ways to the same result. They are read and left unused.
 IGNORED_OPTIONS = frozenset(
-    "allow-pattern-rollback use-opaque-pointers has-redux data-layout-str approximate-log1p "
-    "full-unroll target-rank lower-scalable lower-tensors max-iterations max-num-rewrites "
-    "region-simplify test-convergence top-down use-aligned-alloc use-generic-functions "
-    "reassociate-fp-reductions force-32bit-vector-indices verify-target-arch".split()  # noqa: SIM905
+    [
+        "allow-pattern-rollback",
+        "use-opaque-pointers",
+        "has-redux",
+        "data-layout-str",
+        "approximate-log1p",
+        "full-unroll",
+        "target-rank",
+        "lower-scalable",
+        "lower-tensors",
+        "max-iterations",
+        "max-num-rewrites",
+        "region-simplify",
+        "test-convergence",
+        "top-down",
+        "use-aligned-alloc",
+        "use-generic-functions",
+        "reassociate-fp-reductions",
+        "force-32bit-vector-indices",
+        "verify-target-arch",
+    ]
 )
 
 PASSES: dict[str, Pass] = {}
 SUMMARIES: dict[str, str] = {}
 
 
-def _add(name: str, home: str, summary: str, options: Mapping[str, Option] = {}, **fields: Any) -> None:
+def _add(
+    name: str, home: str, summary: str, options: Mapping[str, Option] = {}, **fields: Any
+) -> None:
     module, _, function = home.partition(":")
 
     def run(*arguments: object, **keywords: object) -> bool:
@@ -35,21 +54,42 @@ def _add(name: str, home: str, summary: str, options: Mapping[str, Option] = {},
     PASSES[name], SUMMARIES[name] = Pass(name, run, options, **fields), summary
 
 
-_add("canonicalize", "passes.cleanup:canonicalize", "Fold constants, simplify, and remove dead code")
+_add(
+    "canonicalize", "passes.cleanup:canonicalize", "Fold constants, simplify, and remove dead code"
+)
 _add("cse", "passes.cleanup:cse", "Merge equal pure ops")
 _add("dce", "passes.cleanup:dce", "Remove unused ops and unreachable blocks")
 _add("symbol-dce", "passes.symbols:remove_unused", "Remove private symbols that nothing uses")
 _add("strip-debuginfo", "passes.cleanup:strip_locations", "Forget source locations", invalidates=())
 _add("reconcile-unrealized-casts", "passes.cleanup:reconcile_casts", "Remove casts that cancel")
-_add("gpu-check-limits", "passes.limits", "Check launches, tensor maps and ops against the chip", _TARGET, invalidates=())
+_add(
+    "gpu-check-limits",
+    "passes.limits",
+    "Check launches, tensor maps and ops against the chip",
+    _TARGET,
+    invalidates=(),
+)
 _add("gpu-check-lowered", "passes.binary:check_lowered", "Report the first op that has no lowering")
 _add("gpu-kernel-outlining", "passes.outlining", "Move each gpu.launch body into a gpu.module")
-_add("gpu-tensor-maps-by-value", "passes.tensor_maps", "Pass tensor maps as grid constants where they only flow into launches")
+_add(
+    "gpu-tensor-maps-by-value",
+    "passes.tensor_maps",
+    "Pass tensor maps as grid constants where they only flow into launches",
+)
 _add(
     "nvvm-attach-target",
     "passes.binary:attach_target",
     "Say which chip each gpu.module is for",
-    {**_TARGET, "module": "", "triple": TRIPLE, "O": 2, "fast": False, "ftz": False, "l": "", "ptxas-cmd-options": ""},
+    {
+        **_TARGET,
+        "module": "",
+        "triple": TRIPLE,
+        "O": 2,
+        "fast": False,
+        "ftz": False,
+        "l": "",
+        "ptxas-cmd-options": "",
+    },
     invalidates=(),
 )
 _add(
@@ -60,18 +100,49 @@ _add(
 )
 _add("tensor-fusion", "fusion.chains", "Join a matmul and the elementwise ops after it into one op")
 _add("convert-tensors-to-launches", "fusion.launches", "Turn ops on tensors into kernel launches")
-_add("convert-linalg-to-loops", "conversions.linalg_to_loops", "Lower linalg on memrefs to scf", {"host-only": False})
+_add(
+    "convert-linalg-to-loops",
+    "conversions.linalg_to_loops",
+    "Lower linalg on memrefs to scf",
+    {"host-only": False},
+)
 _add("lower-affine", "conversions.affine_to_scf", "Lower affine to arith, scf and memref")
-_add("convert-vector-to-scf", "conversions.vector_to_scf", "Expand vector.mask and the printing of vectors")
+_add(
+    "convert-vector-to-scf",
+    "conversions.vector_to_scf",
+    "Expand vector.mask and the printing of vectors",
+)
 _add("convert-scf-to-cf", "conversions.scf_to_cf", "Lower structured control flow to branches")
-_add("expand-strided-metadata", "conversions.strided_metadata", "Turn views into explicit offsets and strides")
-_add("convert-nvgpu-to-nvvm", "conversions.nvgpu_to_nvvm", "Lower nvgpu on the host and in kernels", _INDEX)
-_add("convert-gpu-to-nvvm", "conversions.gpu_to_nvvm", "Lower a gpu.module to llvm and nvvm", _BARE, anchor="gpu.module")
+_add(
+    "expand-strided-metadata",
+    "conversions.strided_metadata",
+    "Turn views into explicit offsets and strides",
+)
+_add(
+    "convert-nvgpu-to-nvvm",
+    "conversions.nvgpu_to_nvvm",
+    "Lower nvgpu on the host and in kernels",
+    _INDEX,
+)
+_add(
+    "convert-gpu-to-nvvm",
+    "conversions.gpu_to_nvvm",
+    "Lower a gpu.module to llvm and nvvm",
+    _BARE,
+    anchor="gpu.module",
+)
 _add("convert-nvvm-to-llvm", "conversions.nvvm_to_llvm", "Lower nvvm to intrinsics and inline PTX")
 _add("convert-func-to-llvm", "conversions.to_llvm:convert_func", "Lower func to llvm", _BARE)
-_add("finalize-memref-to-llvm", "conversions.to_llvm:convert_memref", "Lower memref to llvm", _INDEX)
+_add(
+    "finalize-memref-to-llvm", "conversions.to_llvm:convert_memref", "Lower memref to llvm", _INDEX
+)
 for _dialect in ("arith", "cf", "index", "math", "ub", "vector"):
-    _add(f"convert-{_dialect}-to-llvm", f"conversions.to_llvm:convert_{_dialect}", f"Lower {_dialect} to llvm", _INDEX)
+    _add(
+        f"convert-{_dialect}-to-llvm",
+        f"conversions.to_llvm:convert_{_dialect}",
+        f"Lower {_dialect} to llvm",
+        _INDEX,
+    )
 _add(
     "gpu-to-llvm",
     "conversions.gpu_to_llvm",

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 
 from gpu_lower import abi
+from gpu_lower.conversions.lowering import Lowering
 from gpu_lower.dialects.common import argument_attributes, set_argument_attributes
 from gpu_lower.dialects.llvm.types import ArrayType
 from gpu_lower.ir.attributes import UNIT, DenseArray, Number
@@ -16,16 +17,20 @@ from gpu_lower.ir.types import I8, I32, I64
 from gpu_lower.passes.base import Context
 from gpu_lower.runtime.driver import TENSOR_MAP_BYTES
 
-from gpu_lower.conversions.lowering import Lowering
-
 _STORAGE = ArrayType(TENSOR_MAP_BYTES, I8)
 _ALIGNMENT = 64  # alignof(CUtensorMap), cuda.h
-GRID_CONSTANT = {"llvm.byval": _STORAGE, "llvm.align": Number(_ALIGNMENT, I64), "nvvm.grid_constant": UNIT}
+GRID_CONSTANT = {
+    "llvm.byval": _STORAGE,
+    "llvm.align": Number(_ALIGNMENT, I64),
+    "nvvm.grid_constant": UNIT,
+}
 
 
 def _is_only_read(parameter: Value) -> bool:
     """A map that a kernel may change, which it shows by a fence, must stay in global memory."""
-    return all(op.name.startswith(("nvvm.cp.async.bulk.tensor", "nvvm.prefetch")) for op in parameter.users)
+    return all(
+        op.name.startswith(("nvvm.cp.async.bulk.tensor", "nvvm.prefetch")) for op in parameter.users
+    )
 
 
 def run(root: Op, context: Context) -> bool:
@@ -36,13 +41,17 @@ def run(root: Op, context: Context) -> bool:
         if call.name != "llvm.call" or call.callee != abi.ENCODE_TENSOR_MAP:
             continue
         launches = list(call.result.users)
-        if not all(op.name == "gpu.launch_func" and launch_counts[op.kernel] == 1 for op in launches):
+        if not all(
+            op.name == "gpu.launch_func" and launch_counts[op.kernel] == 1 for op in launches
+        ):
             continue
         uses = []
         for launch in launches:
             module = context.analysis(symbols, symbol_table_of(launch))[launch.kernel.path[0]]
             kernel = symbols(module)[launch.kernel.path[1]] if module.regions else module
-            uses += [(launch, kernel, i) for i, value in enumerate(launch.args) if value is call.result]
+            uses += [
+                (launch, kernel, i) for i, value in enumerate(launch.args) if value is call.result
+            ]
         if not all(k.name == "gpu.func" and _is_only_read(k.body.arguments[i]) for _, k, i in uses):
             continue
         for launch, kernel, index in uses:

@@ -57,12 +57,16 @@ class DeviceArray:
         self._owner = owner
 
     @staticmethod
-    def allocate(device: Device, shape: tuple[int, ...], dtype: Any, managed: bool = False) -> DeviceArray:
+    def allocate(
+        device: Device, shape: tuple[int, ...], dtype: Any, managed: bool = False
+    ) -> DeviceArray:
         dtype = as_dtype(dtype)
         if min(shape, default=0) < 0:
             raise UsageError(f"error: an array cannot have the shape {shape}")
         label = f"the {dtype} array of shape {shape}"
-        address = device.driver.allocate(math.prod(shape) * dtype.itemsize, managed=managed, label=label)
+        address = device.driver.allocate(
+            math.prod(shape) * dtype.itemsize, managed=managed, label=label
+        )
         return DeviceArray(device, address, shape, dtype, None, Allocation(device, address))
 
     @staticmethod
@@ -89,15 +93,21 @@ class DeviceArray:
 
     @property
     def is_contiguous(self) -> bool:
-        triples = zip(self.shape, self.strides, packed_strides(self.shape, self.dtype.itemsize), strict=True)
+        triples = zip(
+            self.shape, self.strides, packed_strides(self.shape, self.dtype.itemsize), strict=True
+        )
         return not self.size or all(size == 1 or a == b for size, a, b in triples)
 
     def extent(self) -> tuple[int, int]:
         """The address of its lowest byte, and how many there are up to its highest."""
         if not self.size:
             return self.address, 0
-        reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
-        return self.address + sum(min(r, 0) for r in reaches), sum(map(abs, reaches)) + self.dtype.itemsize
+        reaches = [
+            (size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)
+        ]
+        return self.address + sum(min(r, 0) for r in reaches), sum(
+            map(abs, reaches)
+        ) + self.dtype.itemsize
 
     def to_host(self) -> np.ndarray[Any, Any]:
         """A copy, once all pending work is done."""
@@ -108,7 +118,9 @@ class DeviceArray:
         driver.synchronize_stream(DEFAULT_STREAM)
         if not size:
             return np.empty(self.shape, self.dtype)
-        return np.asarray(np.ndarray(self.shape, self.dtype, data, self.address - start, self.strides), order="C")
+        return np.asarray(
+            np.ndarray(self.shape, self.dtype, data, self.address - start, self.strides), order="C"
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         return np.asarray(self.to_host(), dtype)
@@ -118,13 +130,28 @@ class DeviceArray:
             view = make(np.asarray(_Layout(self)))
         except (IndexError, ValueError, TypeError) as error:
             raise UsageError(f"error: {error}") from None
-        return DeviceArray(self.device, view.__array_interface__["data"][0], view.shape, self.dtype, view.strides, self._owner)
+        return DeviceArray(
+            self.device,
+            view.__array_interface__["data"][0],
+            view.shape,
+            self.dtype,
+            view.strides,
+            self._owner,
+        )
 
     def __getitem__(self, index: Any) -> DeviceArray:
         parts = index if isinstance(index, tuple) else (index,)
-        if not all(type(part) in (int, slice) or isinstance(part, np.integer) or part is None or part is ... for part in parts):
+        if not all(
+            type(part) in (int, slice)
+            or isinstance(part, np.integer)
+            or part is None
+            or part is ...
+            for part in parts
+        ):
             raise UsageError("error: a device array takes only integers and slices as indices")
-        return self._view(lambda layout: layout[parts if any(p is ... for p in parts) else (*parts, ...)])
+        return self._view(
+            lambda layout: layout[parts if any(p is ... for p in parts) else (*parts, ...)]
+        )
 
     def transpose(self, *axes: int) -> DeviceArray:
         return self._view(lambda layout: layout.transpose(*axes))
@@ -134,7 +161,11 @@ class DeviceArray:
         return self.transpose()
 
     def reshape(self, *shape: Any) -> DeviceArray:
-        return self._view(lambda layout: layout.reshape(integers("shape", shape[0] if len(shape) == 1 else shape), copy=False))
+        return self._view(
+            lambda layout: layout.reshape(
+                integers("shape", shape[0] if len(shape) == 1 else shape), copy=False
+            )
+        )
 
     def __repr__(self) -> str:
         return f"<DeviceArray {self.dtype}{list(self.shape)} on the {self.device.kind} device>"
@@ -155,7 +186,14 @@ class DeviceArray:
 
         return dlpack.CUDA if self.device.kind == "cuda" else dlpack.CPU, 0
 
-    def __dlpack__(self, *, stream: int | None = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None) -> object:
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+    ) -> object:
         from gpu_lower.runtime import dlpack
 
         if copy or dl_device not in (None, self.__dlpack_device__()):

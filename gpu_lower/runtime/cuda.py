@@ -10,7 +10,13 @@ from typing import Any
 from gpu_lower import files
 from gpu_lower.errors import DeviceError
 from gpu_lower.runtime import tensor_map
-from gpu_lower.runtime.driver import TENSOR_MAP_BYTES, Driver, LaunchConfig, Properties, TensorMapSpec
+from gpu_lower.runtime.driver import (
+    TENSOR_MAP_BYTES,
+    Driver,
+    LaunchConfig,
+    Properties,
+    TensorMapSpec,
+)
 
 _PORTABLE_CLUSTER_BLOCKS = 8
 _ADVICE = {
@@ -36,12 +42,18 @@ def _bindings() -> Any:
 
         status = driver.cuInit(0)[0]
     except (ImportError, OSError, RuntimeError) as error:
-        reason = "the cuda-bindings package is missing" if isinstance(error, ImportError) else "no CUDA driver was found"
+        reason = (
+            "the cuda-bindings package is missing"
+            if isinstance(error, ImportError)
+            else "no CUDA driver was found"
+        )
     else:
         if not status:
             return driver
         reason = f"cuInit gave {status.name}"
-    raise DeviceError(f"error: there is no CUDA device: {reason}\n  note: --device=emulator needs no GPU")
+    raise DeviceError(
+        f"error: there is no CUDA device: {reason}\n  note: --device=emulator needs no GPU"
+    )
 
 
 class CudaDriver(Driver):
@@ -52,8 +64,20 @@ class CudaDriver(Driver):
         self._device = self._call("cuDeviceGet", 0)
         self._context = self._call("cuDevicePrimaryCtxRetain", self._device)
         self._thread.bound = False
-        names = "COMPUTE_CAPABILITY_MAJOR", "COMPUTE_CAPABILITY_MINOR", "MULTIPROCESSOR_COUNT", "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"
-        major, minor, *limits = (self._call("cuDeviceGetAttribute", cu.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{n}"], self._device) for n in names)
+        names = (
+            "COMPUTE_CAPABILITY_MAJOR",
+            "COMPUTE_CAPABILITY_MINOR",
+            "MULTIPROCESSOR_COUNT",
+            "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN",
+        )
+        major, minor, *limits = (
+            self._call(
+                "cuDeviceGetAttribute",
+                cu.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{n}"],
+                self._device,
+            )
+            for n in names
+        )
         name = self._call("cuDeviceGetName", 128, self._device).split(b"\0")[0].decode().strip()
         self._properties = Properties(name, (major, minor), *limits)
         self._functions: dict[int, list[int]] = {}
@@ -70,7 +94,9 @@ class CudaDriver(Driver):
         status, *values = self._try(name, *arguments)
         if status:
             advice = _ADVICE.get(status.name)
-            raise DeviceError(f"error: {name} failed with {status.name}" + f"\n  note: {advice}" * bool(advice))
+            raise DeviceError(
+                f"error: {name} failed with {status.name}" + f"\n  note: {advice}" * bool(advice)
+            )
         return values[0] if values else None
 
     def properties(self) -> Properties:
@@ -78,7 +104,13 @@ class CudaDriver(Driver):
 
     def allocate(self, size: int, *, managed: bool = False, label: str = "") -> int:
         if managed:
-            return int(self._call("cuMemAllocManaged", max(size, 1), int(self.cu.CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL)))
+            return int(
+                self._call(
+                    "cuMemAllocManaged",
+                    max(size, 1),
+                    int(self.cu.CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL),
+                )
+            )
         return int(self._call("cuMemAlloc", max(size, 1)))
 
     def free(self, address: int) -> None:
@@ -91,7 +123,11 @@ class CudaDriver(Driver):
         self._call("cuMemHostUnregister", address)
 
     def can_address(self, address: int) -> bool:
-        return not self._try("cuPointerGetAttribute", self.cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address)[0]
+        return not self._try(
+            "cuPointerGetAttribute",
+            self.cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            address,
+        )[0]
 
     def copy(self, destination: int, source: int, size: int, stream: int) -> None:
         if size:
@@ -110,7 +146,11 @@ class CudaDriver(Driver):
         self._call("cuStreamSynchronize", stream)
 
     def create_event(self, *, timed: bool = False) -> int:
-        return int(self._call("cuEventCreate", 0 if timed else int(self.cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)))
+        return int(
+            self._call(
+                "cuEventCreate", 0 if timed else int(self.cu.CUevent_flags.CU_EVENT_DISABLE_TIMING)
+            )
+        )
 
     def destroy_event(self, event: int) -> None:
         self._call("cuEventDestroy", event)
@@ -160,11 +200,19 @@ class CudaDriver(Driver):
     def encode_tensor_map(self, spec: TensorMapSpec) -> bytes:
         tensor_map.validate(spec)
         cu = self.cu
-        dtype, *options = (getattr(cu, kind)(tensor_map.ENUMERATORS[field].index(getattr(spec, field))) for field, kind in _ENUMERATIONS.items())
+        dtype, *options = (
+            getattr(cu, kind)(tensor_map.ENUMERATORS[field].index(getattr(spec, field)))
+            for field, kind in _ENUMERATIONS.items()
+        )
         # At rank 1 there are no strides, but the driver still wants an array.
-        wide = ([cu.cuuint64_t(n) for n in each] for each in (spec.global_dims, spec.global_strides or (0,)))
+        wide = (
+            [cu.cuuint64_t(n) for n in each]
+            for each in (spec.global_dims, spec.global_strides or (0,))
+        )
         narrow = ([cu.cuuint32_t(n) for n in each] for each in (spec.box, spec.element_strides))
-        encoded = self._call("cuTensorMapEncodeTiled", dtype, len(spec.box), spec.address, *wide, *narrow, *options)
+        encoded = self._call(
+            "cuTensorMapEncodeTiled", dtype, len(spec.box), spec.address, *wide, *narrow, *options
+        )
         return ctypes.string_at(encoded.getPtr(), TENSOR_MAP_BYTES)
 
     def _configure(self, function: int, config: LaunchConfig, stream: int) -> Any:
@@ -174,19 +222,35 @@ class CudaDriver(Driver):
                 setattr(made, name + axis, size)
         made.sharedMemBytes, made.hStream = config.shared_bytes, stream
         if config.shared_bytes > self._shared_limits.get(function, 0):
-            self._call("cuFuncSetAttribute", function, cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, config.shared_bytes)
+            self._call(
+                "cuFuncSetAttribute",
+                function,
+                cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                config.shared_bytes,
+            )
             self._shared_limits[function] = config.shared_bytes
         x, y, z = config.cluster
         if x * y * z > _PORTABLE_CLUSTER_BLOCKS:
-            self._call("cuFuncSetAttribute", function, cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)
+            self._call(
+                "cuFuncSetAttribute",
+                function,
+                cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                1,
+            )
         if x * y * z > 1:
             cluster = cu.CUlaunchAttribute()
             cluster.id = cu.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
-            cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z = x, y, z
+            cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z = (
+                x,
+                y,
+                z,
+            )
             made.attrs, made.numAttrs = [cluster], 1
         return made
 
-    def launch(self, function: int, config: LaunchConfig, parameters: Sequence[bytes], stream: int) -> None:
+    def launch(
+        self, function: int, config: LaunchConfig, parameters: Sequence[bytes], stream: int
+    ) -> None:
         known = self._configs.setdefault(function, {})
         made = known.get((config, stream))
         if made is None:
@@ -194,4 +258,6 @@ class CudaDriver(Driver):
                 known.clear()
             made = known[config, stream] = self._configure(function, config, stream)
         pointers = (ctypes.c_char_p * len(parameters))(*parameters)
-        self._call("cuLaunchKernelEx", made, function, ctypes.addressof(pointers) if parameters else 0, 0)
+        self._call(
+            "cuLaunchKernelEx", made, function, ctypes.addressof(pointers) if parameters else 0, 0
+        )

@@ -104,11 +104,17 @@ class Kernel:
             elif isinstance(value, float):
                 data = struct.pack({2: "e", 4: "f"}.get(size, "d"), value)
             else:
-                raise UsageError(f"error: argument {index} of '{self.name}' is a {type(value).__name__}, which a kernel cannot take\n  note: copy an array with to_device first")
+                raise UsageError(
+                    f"error: argument {index} of '{self.name}' is a {type(value).__name__}, which a kernel cannot take\n  note: copy an array with to_device first"
+                )
         except OverflowError:
-            raise UsageError(f"error: argument {index} of '{self.name}', {value}, does not fit in {size} bytes") from None
+            raise UsageError(
+                f"error: argument {index} of '{self.name}', {value}, does not fit in {size} bytes"
+            ) from None
         if len(data) != size:
-            raise UsageError(f"error: argument {index} of '{self.name}' has {len(data)} bytes, but the kernel takes {size}")
+            raise UsageError(
+                f"error: argument {index} of '{self.name}' has {len(data)} bytes, but the kernel takes {size}"
+            )
         return data
 
     def launch(
@@ -122,9 +128,18 @@ class Kernel:
     ) -> None:
         """Queue the kernel. A fault in it is raised by whatever next waits for it."""
         if len(arguments) != len(self._sizes):
-            raise UsageError(f"error: the kernel '{self.name}' takes {len(self._sizes)} arguments, but got {len(arguments)}")
-        parameters = [self._bytes(i, *pair) for i, pair in enumerate(zip(arguments, self._sizes, strict=True))]
-        config = LaunchConfig(dim3("grid", grid), dim3("block", block), dim3("cluster", cluster), integers("shared_bytes", shared_bytes)[0])
+            raise UsageError(
+                f"error: the kernel '{self.name}' takes {len(self._sizes)} arguments, but got {len(arguments)}"
+            )
+        parameters = [
+            self._bytes(i, *pair) for i, pair in enumerate(zip(arguments, self._sizes, strict=True))
+        ]
+        config = LaunchConfig(
+            dim3("grid", grid),
+            dim3("block", block),
+            dim3("cluster", cluster),
+            integers("shared_bytes", shared_bytes)[0],
+        )
         launch_rules.validate(config, self._device.properties.max_shared_bytes_per_block)
         self._device.driver.launch(self.handle, config, parameters, stream_handle(stream))
 
@@ -152,7 +167,9 @@ class Device:
 
     def own(self, array: DeviceArray, what: str) -> DeviceArray:
         if array.device.kind != self.kind:
-            raise UsageError(f"error: {what} is on the {array.device.kind} device, not the {self.kind} device")
+            raise UsageError(
+                f"error: {what} is on the {array.device.kind} device, not the {self.kind} device"
+            )
         return array
 
     def to_device(self, array: Any) -> DeviceArray:
@@ -210,9 +227,29 @@ class Device:
     ) -> TensorMap:
         """`cuTensorMapEncodeTiled`: innermost first, strides in bytes, enumerators less their prefix."""
         if not hasattr(array, "device") or not hasattr(array, "address"):
-            raise UsageError(f"error: a tensor map needs a device array, not {type(array).__name__}")
+            raise UsageError(
+                f"error: a tensor map needs a device array, not {type(array).__name__}"
+            )
         sizes = integers("box", box)
-        steps = (1,) * len(sizes) if element_strides is None else integers("element_strides", element_strides)
-        dims, strides = integers("global_dims", global_dims), integers("global_strides", global_strides)
-        spec = TensorMapSpec(self.own(array, "the array").address, dtype, dims, strides, sizes, steps, interleave, swizzle, l2_promotion, oob_fill)
+        steps = (
+            (1,) * len(sizes)
+            if element_strides is None
+            else integers("element_strides", element_strides)
+        )
+        dims, strides = (
+            integers("global_dims", global_dims),
+            integers("global_strides", global_strides),
+        )
+        spec = TensorMapSpec(
+            self.own(array, "the array").address,
+            dtype,
+            dims,
+            strides,
+            sizes,
+            steps,
+            interleave,
+            swizzle,
+            l2_promotion,
+            oob_fill,
+        )
         return TensorMap(self.driver.encode_tensor_map(spec), array)

@@ -19,7 +19,11 @@ CPU, CUDA = 1, 2
 LEGACY_STREAM, NO_SYNCHRONISATION = 1, -1
 
 _CODES = {
-    **{f"{sign}i{bits}": (code, bits) for sign, code in (("", 0), ("u", 1)) for bits in (8, 16, 32, 64)},
+    **{
+        f"{sign}i{bits}": (code, bits)
+        for sign, code in (("", 0), ("u", 1))
+        for bits in (8, 16, 32, 64)
+    },
     **{f"f{bits}": (2, bits) for bits in (16, 32, 64)},
     "bf16": (4, 16),
     "i1": (6, 8),
@@ -49,7 +53,14 @@ class _Managed(ctypes.Structure):
 
 
 class _Versioned(ctypes.Structure):
-    _fields_ = (("major", c_uint32), ("minor", c_uint32), ("context", c_void_p), ("deleter", c_void_p), ("flags", c_uint64), ("tensor", _Tensor))
+    _fields_ = (
+        ("major", c_uint32),
+        ("minor", c_uint32),
+        ("context", c_void_p),
+        ("deleter", c_void_p),
+        ("flags", c_uint64),
+        ("tensor", _Tensor),
+    )
 
 
 _LAYOUTS: dict[bytes, Any] = {b"dltensor": _Managed, b"dltensor_versioned": _Versioned}
@@ -69,19 +80,21 @@ _exported: dict[int, object] = {}
 _release = _Callback(lambda address, held=_exported: held.pop(address, None))
 
 
-@_Callback
-def _drop_capsule(capsule: int) -> None:
+def _drop_unused(capsule: int) -> None:
     if (name := _name(capsule)) in _LAYOUTS:  # Nobody took it.
         _exported.pop(_pointer(capsule, name), None)
 
 
+_drop_capsule = _Callback(_drop_unused)
 for _callback in (_release, _drop_capsule):  # A consumer may call these while Python shuts down.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(_callback))
 
 
 def wait_for(device: Device, waiting: int, working: int) -> None:
     """Make later work on one stream wait for what another has queued."""
-    waiting, working = (DEFAULT_STREAM if each == LEGACY_STREAM else each for each in (waiting, working))
+    waiting, working = (
+        DEFAULT_STREAM if each == LEGACY_STREAM else each for each in (waiting, working)
+    )
     if waiting != working:
         driver = device.driver
         event = driver.create_event()
@@ -98,9 +111,14 @@ def export(array: DeviceArray, stream: int | None, versioned: bool) -> object:
         array.device.synchronize()
     elif stream != NO_SYNCHRONISATION:
         wait_for(array.device, stream or LEGACY_STREAM, DEFAULT_STREAM)
-    sizes = [(c_int64 * array.ndim)(*each) for each in (array.shape, [s // array.dtype.itemsize for s in array.strides])]
+    sizes = [
+        (c_int64 * array.ndim)(*each)
+        for each in (array.shape, [s // array.dtype.itemsize for s in array.strides])
+    ]
     name, layout = list(_LAYOUTS.items())[versioned]
-    managed = layout(tensor=_Tensor(array.address, *array.__dlpack_device__(), array.ndim, *code, 1, *sizes, 0))
+    managed = layout(
+        tensor=_Tensor(array.address, *array.__dlpack_device__(), array.ndim, *code, 1, *sizes, 0)
+    )
     managed.deleter, managed.major = ctypes.cast(_release, c_void_p), 1
     _exported[ctypes.addressof(managed)] = managed, sizes, array
     return _new(ctypes.addressof(managed), name, ctypes.cast(_drop_capsule, c_void_p))
@@ -128,9 +146,21 @@ def borrow(device: Device, source: Any, stream: int, what: str) -> DeviceArray:
     managed = _LAYOUTS[name].from_address(_pointer(id(capsule), name))
     _rename(id(capsule), _USED[name])
     owner, tensor = _Borrowed(managed), managed.tensor
-    element = next((key for key, code in _CODES.items() if code == (tensor.code, tensor.bits)), None)
+    element = next(
+        (key for key, code in _CODES.items() if code == (tensor.code, tensor.bits)), None
+    )
     if element is None or tensor.lanes != 1 or tensor.device_id:
-        raise UsageError(f"error: {what} is on GPU {tensor.device_id}, not 0" if element else f"error: {what} has a data type that is not supported")
+        raise UsageError(
+            f"error: {what} is on GPU {tensor.device_id}, not 0"
+            if element
+            else f"error: {what} has a data type that is not supported"
+        )
     dtype, shape = DTYPES[element], tuple(tensor.shape[: tensor.ndim])
-    strides = tuple(each * dtype.itemsize for each in tensor.strides[: tensor.ndim]) if tensor.strides else None
-    return DeviceArray(device, (tensor.data or 0) + tensor.byte_offset, shape, dtype, strides, owner)
+    strides = (
+        tuple(each * dtype.itemsize for each in tensor.strides[: tensor.ndim])
+        if tensor.strides
+        else None
+    )
+    return DeviceArray(
+        device, (tensor.data or 0) + tensor.byte_offset, shape, dtype, strides, owner
+    )

@@ -13,7 +13,11 @@ DTYPES: dict[str, np.dtype[Any]] = {
     name: np.dtype(type)
     for name, type in {
         "i1": np.bool_,
-        **{f"{sign}i{bits}": f"{'u' * (sign == 'u')}int{bits}" for sign in ("", "u", "s") for bits in (8, 16, 32, 64)},
+        **{
+            f"{sign}i{bits}": f"{'u' * (sign == 'u')}int{bits}"
+            for sign in ("", "u", "s")
+            for bits in (8, 16, 32, 64)
+        },
         "f16": np.float16,
         "bf16": ml_dtypes.bfloat16,
         "f32": np.float32,

@@ -19,7 +19,9 @@ from gpu_lower import jit, output
 from gpu_lower.errors import DeviceError
 from gpu_lower.runtime.services import Service
 
-_DECLARATION = re.compile(r'^declare (\S+|ptr addrspace\(\d+\)) @"?([\w.]+)"?\((.*)\)$', re.MULTILINE)
+_DECLARATION = re.compile(
+    r'^declare (\S+|ptr addrspace\(\d+\)) @"?([\w.]+)"?\((.*)\)$', re.MULTILINE
+)
 _JUMP_BUFFER_BYTES = 1024
 _COMMON = """
 @gpu_lower.dispatch = global ptr null
@@ -62,7 +64,11 @@ def _shim(index: int, name: str, result: str, parameters: Sequence[str]) -> str:
             raise DeviceError(f"error: @{name} cannot take a value of type {type}")
         lines += [f"%s{at} = getelementptr i64, ptr %slots, i64 {at}", f"store {value}, ptr %s{at}"]
     lines.append(f"call i64 @gpu_lower.service(i64 {index}, ptr %slots)")
-    lines += ["ret void"] if result == "void" else [f"%r = load {result}, ptr %slots", f"ret {result} %r"]
+    lines += (
+        ["ret void"]
+        if result == "void"
+        else [f"%r = load {result}, ptr %slots", f"ret {result} %r"]
+    )
     head = ", ".join(f"{type} %a{at}" for at, type in enumerate(parameters))
     return f"define internal {result} @{name}({head}) noinline {{\n" + "\n".join(lines) + "\n}"
 
@@ -81,7 +87,9 @@ class _Call:
 
 
 class HostCode:
-    def __init__(self, text: str, services: Mapping[str, Service], pointers: Mapping[str, int]) -> None:
+    def __init__(
+        self, text: str, services: Mapping[str, Service], pointers: Mapping[str, int]
+    ) -> None:
         """`pointers` gives the values of the globals that the code leaves external."""
         used: list[tuple[Service, int]] = []
         state = self._state = threading.local()
@@ -93,7 +101,9 @@ class HostCode:
             try:
                 inspect.signature(services[name]).bind(*parameters)
             except TypeError:
-                raise DeviceError(f"error: the program declares @{name} with the wrong parameters") from None
+                raise DeviceError(
+                    f"error: the program declares @{name} with the wrong parameters"
+                ) from None
             used.append((services[name], len(parameters)))
             return _shim(len(used) - 1, name, result, parameters)
 
@@ -101,16 +111,27 @@ class HostCode:
             try:
                 service, count = used[index]
                 result = service(*slots[:count])
-                slots[0] = struct.unpack("q", struct.pack("d", result))[0] if isinstance(result, float) else result or 0
+                slots[0] = (
+                    struct.unpack("q", struct.pack("d", result))[0]
+                    if isinstance(result, float)
+                    else result or 0
+                )
             except BaseException as error:
                 state.call.error = error
                 return ctypes.addressof(state.call.escape)
             return None
 
-        text = _DECLARATION.sub(bind, text).replace(" = external global ptr\n", " = global ptr null\n")
+        text = _DECLARATION.sub(bind, text).replace(
+            " = external global ptr\n", " = global ptr null\n"
+        )
         self._library = jit.Library(_compiled(text + _COMMON))
-        self._dispatch = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64))(dispatch)
-        values = {**pointers, "gpu_lower.dispatch": ctypes.cast(self._dispatch, ctypes.c_void_p).value}
+        self._dispatch = ctypes.CFUNCTYPE(
+            ctypes.c_void_p, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64)
+        )(dispatch)
+        values = {
+            **pointers,
+            "gpu_lower.dispatch": ctypes.cast(self._dispatch, ctypes.c_void_p).value,
+        }
         for name, value in values.items():
             if address := self._library.address(name):
                 ctypes.c_void_p.from_address(address).value = value
@@ -120,9 +141,17 @@ class HostCode:
         entry = self._library.address(symbol)
         if not entry:
             raise DeviceError(f"error: the module's host code has no @{symbol}")
-        pointers, result = (ctypes.c_char_p * len(arguments))(*arguments), ctypes.create_string_buffer(result_bytes)
+        pointers, result = (
+            (ctypes.c_char_p * len(arguments))(*arguments),
+            ctypes.create_string_buffer(result_bytes),
+        )
         call = self._state.call = _Call()
-        self._enter(entry, *map(ctypes.addressof, (pointers, result, call.escape)))
+        self._enter(
+            entry,
+            ctypes.addressof(pointers),
+            ctypes.addressof(result),
+            ctypes.addressof(call.escape),
+        )
         output.LIBC.fflush(None)
         if call.error:
             raise call.error

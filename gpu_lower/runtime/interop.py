@@ -15,7 +15,11 @@ from gpu_lower.runtime.dtypes import as_dtype
 
 
 def is_array(value: object) -> bool:
-    return isinstance(value, DeviceArray | np.ndarray) or hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
+    return (
+        isinstance(value, DeviceArray | np.ndarray)
+        or hasattr(value, "__dlpack__")
+        or hasattr(value, "__cuda_array_interface__")
+    )
 
 
 def is_on_gpu(value: Any) -> bool:
@@ -46,7 +50,9 @@ class Arguments:
             raise UsageError(f"error: {what} must be an array, not {type(value).__name__}")
         if hasattr(value, "__dlpack__"):
             if is_on_gpu(value) != (self.device.kind == "cuda"):
-                raise UsageError(f"error: {what} is in {'GPU' if is_on_gpu(value) else 'host'} memory, which the {self.device.kind} device cannot use")
+                raise UsageError(
+                    f"error: {what} is in {'GPU' if is_on_gpu(value) else 'host'} memory, which the {self.device.kind} device cannot use"
+                )
             array = dlpack.borrow(self.device, value, self.stream, what)
         else:
             array = self._from_interface(value, what)
@@ -65,13 +71,22 @@ class Arguments:
             dlpack.wait_for(self.device, self.stream, producer)
             self._producers.add(producer)
         strides = fields.get("strides")
-        return DeviceArray(self.device, fields["data"][0], tuple(fields["shape"]), dtype, strides and tuple(strides), value)
+        return DeviceArray(
+            self.device,
+            fields["data"][0],
+            tuple(fields["shape"]),
+            dtype,
+            strides and tuple(strides),
+            value,
+        )
 
     def _lend(self, array: DeviceArray, what: str) -> None:
         driver, (start, size) = self.device.driver, array.extent()
         if size and not (driver.can_address(start) and driver.can_address(start + size - 1)):
             if not driver.is_host_memory(start):
-                raise UsageError(f"error: {what} is in GPU memory, which the emulator device cannot use")
+                raise UsageError(
+                    f"error: {what} is in GPU memory, which the emulator device cannot use"
+                )
             driver.register_host(start, size, label=what)
             self._undo.append(lambda: driver.unregister_host(array.extent()[0]))
 

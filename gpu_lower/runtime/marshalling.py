@@ -46,13 +46,18 @@ def _memref_words(array: DeviceArray, type: ValueType, what: str) -> list[int]:
     if not dtypes.holds(array.dtype, type.element):
         raise UsageError(f"error: {what} must be {type}, but its dtype is {array.dtype}")
     sizes = zip(type.shape, array.shape, strict=False)
-    if type.kind != "unranked" and (len(type.shape) != array.ndim or any(a not in (None, b) for a, b in sizes)):
+    if type.kind != "unranked" and (
+        len(type.shape) != array.ndim or any(a not in (None, b) for a, b in sizes)
+    ):
         raise UsageError(f"error: {what} must be {type}, but its shape is {array.shape}")
     strides = [stride // width for stride in array.strides]
     if type.strides is None:
         fits = array.is_contiguous or type.kind == "unranked"
     else:
-        fits = all(n == 1 or a in (None, b) for n, a, b in zip(array.shape, type.strides, strides, strict=True))
+        fits = all(
+            n == 1 or a in (None, b)
+            for n, a, b in zip(array.shape, type.strides, strides, strict=True)
+        )
     if not fits or any(stride % width for stride in array.strides):
         raise UsageError(f"error: {what} must be {type}, but its strides are {tuple(strides)}")
     base = array.address - (type.offset or 0) * width
@@ -60,7 +65,11 @@ def _memref_words(array: DeviceArray, type: ValueType, what: str) -> list[int]:
 
 
 def _result_size(type: ValueType) -> int:
-    return dtypes.DTYPES[type.element].itemsize if type.kind == "scalar" else 8 * (3 + 2 * len(type.shape))
+    return (
+        dtypes.DTYPES[type.element].itemsize
+        if type.kind == "scalar"
+        else 8 * (3 + 2 * len(type.shape))
+    )
 
 
 def _result(function: Function, type: ValueType, data: bytes, given: Sequence[object]) -> Any:
@@ -69,9 +78,14 @@ def _result(function: Function, type: ValueType, data: bytes, given: Sequence[ob
         return bool(data[0] & 1) if type.element == "i1" else np.frombuffer(data, dtype)[0].item()
     program, buffer = function.program, ctypes.create_string_buffer(data)
     memref = MemRef.read(len(type.shape), ctypes.addressof(buffer))
-    start, strides = memref.start(dtype.itemsize), tuple(each * dtype.itemsize for each in memref.strides)
+    start, strides = (
+        memref.start(dtype.itemsize),
+        tuple(each * dtype.itemsize for each in memref.strides),
+    )
     if not program.device.driver.can_address(start):
-        return np.ndarray(memref.sizes, dtype, ctypes.string_at(start, memref.span(dtype.itemsize)), 0, strides).copy()
+        return np.ndarray(
+            memref.sizes, dtype, ctypes.string_at(start, memref.span(dtype.itemsize)), 0, strides
+        ).copy()
     owners = [*given, program]
     if memref.allocated in program.services.allocations:
         program.services.allocations.remove(memref.allocated)
@@ -83,7 +97,9 @@ def call(function: Function, values: Sequence[Any]) -> Any:
     entry = function.entry
     for type in (*entry.parameters, *entry.results):
         if type.kind == "opaque" or type.element not in dtypes.DTYPES:
-            raise UsageError(f"error: Python cannot call @{entry.name}, which takes or gives {type}")
+            raise UsageError(
+                f"error: Python cannot call @{entry.name}, which takes or gives {type}"
+            )
     # Copies are in managed memory, because the host's side of the function may use them too.
     arrays = Arguments(function.program.device, DEFAULT_STREAM, managed=True)
     parameters: list[bytes] = []
@@ -104,7 +120,8 @@ def call(function: Function, values: Sequence[Any]) -> Any:
                 fields = [array.ndim, ctypes.addressof(kept[-1])]
             parameters += map(_word, fields[:1] if type.kind == "bare" else fields)
         data = function.invoke(parameters, sum(_result_size(each) + 8 for each in entry.results))
-        results, offset = [], 0
+        results: list[Any] = []
+        offset = 0
         for type in entry.results:
             size = _result_size(type)
             offset += -offset % min(size, 8)

@@ -12,7 +12,17 @@ from gpu_lower.errors import DeviceError
 
 _MAX_RANK = 64
 # The suffix of each printMemref function, and the element's code for `struct`.
-ELEMENT_CODES = {"I8": "b", "I16": "h", "I32": "i", "I64": "q", "Ind": "Q", "F16": "e", "BF16": "H", "F32": "f", "F64": "d"}
+ELEMENT_CODES = {
+    "I8": "b",
+    "I16": "h",
+    "I32": "i",
+    "I64": "q",
+    "Ind": "Q",
+    "F16": "e",
+    "BF16": "H",
+    "F32": "f",
+    "F64": "d",
+}
 
 
 def words(address: int, count: int) -> tuple[int, ...]:
@@ -38,11 +48,16 @@ class MemRef(NamedTuple):
 
     def span(self, width: int) -> int:
         """In bytes, from its first element to the end of its last."""
-        last = sum((size - 1) * stride for size, stride in zip(self.sizes, self.strides, strict=True))
+        last = sum(
+            (size - 1) * stride for size, stride in zip(self.sizes, self.strides, strict=True)
+        )
         return (last + 1) * width if all(self.sizes) else 0
 
     def addresses(self, width: int) -> list[int]:
-        steps = ([i * stride * width for i in range(size)] for size, stride in zip(self.sizes, self.strides, strict=True))
+        steps = (
+            [i * stride * width for i in range(size)]
+            for size, stride in zip(self.sizes, self.strides, strict=True)
+        )
         return [self.start(width) + sum(each) for each in itertools.product(*steps)]
 
 
@@ -63,8 +78,14 @@ def header(memref: MemRef, unranked: bool) -> str:
 
 def text(memref: MemRef, suffix: str, unranked: bool = True) -> str:
     element, rank = struct.Struct(ELEMENT_CODES[suffix]), len(memref.sizes)
-    values = (element.unpack(ctypes.string_at(at, element.size))[0] for at in memref.addresses(element.size))
-    items = (float_text(from_bfloat(v) if suffix == "BF16" else v) if "F" in suffix else str(v) for v in values)
+    values = (
+        element.unpack(ctypes.string_at(at, element.size))[0]
+        for at in memref.addresses(element.size)
+    )
+    items = (
+        float_text(from_bfloat(v) if suffix == "BF16" else v) if "F" in suffix else str(v)
+        for v in values
+    )
 
     def level(axis: int) -> str:
         if axis == rank:

@@ -24,7 +24,9 @@ def require_chip(device: Device, chip_name: str) -> None:
     major, minor = device.properties.compute_capability
     own = 10 * major + minor
     if chip is None or chip.capability > own or (chip.is_specific and chip.capability != own):
-        raise DeviceError(f"error: the module is for the chip {chip_name}, but the device is sm_{own}\n  note: compile it again with cubin-chip=sm_{own}{'a' * (own == 90)}")
+        raise DeviceError(
+            f"error: the module is for the chip {chip_name}, but the device is sm_{own}\n  note: compile it again with cubin-chip=sm_{own}{'a' * (own == 90)}"
+        )
 
 
 class Program:
@@ -32,7 +34,9 @@ class Program:
         if compiled.binaries:
             require_chip(device, compiled.chip)
         self.device, self.entry_points = device, compiled.entry_points
-        self._modules = {b.symbol: Module(device, b.ptx, b.cubin) for b in compiled.binaries.values()}
+        self._modules = {
+            b.symbol: Module(device, b.ptx, b.cubin) for b in compiled.binaries.values()
+        }
         self.services = Services(device)
         release_with(self, self.services.release)
         handles = {symbol: module.handle for symbol, module in self._modules.items()}
@@ -40,7 +44,10 @@ class Program:
 
     def __getitem__(self, name: str) -> Function:
         if name not in self.entry_points:
-            hint = did_you_mean(str(name), self.entry_points) or f"; it has {', '.join(self.entry_points) or 'none'}"
+            hint = (
+                did_you_mean(str(name), self.entry_points)
+                or f"; it has {', '.join(self.entry_points) or 'none'}"
+            )
             raise UsageError(f"error: the module has no function @{name}{hint}")
         return Function(self, self.entry_points[name])
 
@@ -58,12 +65,16 @@ class Function:
         try:
             return self.program.code.call(self.entry.symbol, arguments, result_bytes)
         finally:
-            self.program.services.end_call(any(each.element == "ptr" for each in self.entry.results))
+            self.program.services.end_call(
+                any(each.element == "ptr" for each in self.entry.results)
+            )
 
     def __call__(self, *arguments: Any) -> Any:
         entry = self.entry
         if len(arguments) != len(entry.parameters):
-            raise UsageError(f"error: @{entry} takes {len(entry.parameters)} arguments, but got {len(arguments)}")
+            raise UsageError(
+                f"error: @{entry} takes {len(entry.parameters)} arguments, but got {len(arguments)}"
+            )
         codes = "".join(_PLAIN_RESULTS.get(str(each), "??") for each in entry.results)
         if not arguments and len(codes) < 2:
             return (*struct.unpack_from(codes, self.invoke([], 8)), None)[0]

@@ -12,7 +12,7 @@ import struct
 import sys
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from gpu_lower import abi, output
 from gpu_lower.errors import DeviceError, Error
@@ -34,14 +34,14 @@ def _double(bits: int) -> float:
     return float(struct.unpack("d", struct.pack("q", bits))[0])
 
 
-def _fail(message: str) -> None:
+def _fail(message: str) -> NoReturn:
     raise DeviceError(message)
 
 
 def _copy_memref(width: int, source: int, target: int) -> None:
     ends = (MemRef.read(*words(each, 2)).addresses(width) for each in (target, source))
-    for pair in zip(*ends, strict=False):
-        ctypes.memmove(*pair, width)
+    for to, of in zip(*ends, strict=False):
+        ctypes.memmove(to, of, width)
 
 
 def _printing(show: Callable[..., str]) -> Service:
@@ -56,11 +56,15 @@ def _memref_printers(suffix: str) -> dict[str, Service]:
         return memrefs.header(MemRef.read(*words(pointer, 2)), unranked=True) + "\n"
 
     def ranked(rank: int) -> Service:
-        return _printing(lambda pointer: memrefs.text(MemRef.read(rank, pointer), suffix, unranked=False))
+        return _printing(
+            lambda pointer: memrefs.text(MemRef.read(rank, pointer), suffix, unranked=False)
+        )
 
     return {
         f"printMemref{suffix}": _printing(by_parts),
-        f"_mlir_ciface_printMemref{suffix}": _printing(lambda pointer: by_parts(*words(pointer, 2))),
+        f"_mlir_ciface_printMemref{suffix}": _printing(
+            lambda pointer: by_parts(*words(pointer, 2))
+        ),
         f"_mlir_ciface_printMemrefShape{suffix}": _printing(shape),
         **{f"_mlir_ciface_printMemref{rank}d{suffix}": ranked(rank) for rank in range(5)},
     }
@@ -71,7 +75,9 @@ UTILITIES: dict[str, Service] = {
     "printU64": _printing(lambda value: str(value % (1 << 64))),
     "printF32": _printing(lambda bits: memrefs.float_text(_double(bits))),
     "printF64": _printing(lambda bits: memrefs.float_text(_double(bits))),
-    "printF16": _printing(lambda bits: memrefs.float_text(struct.unpack("e", struct.pack("h", bits))[0])),
+    "printF16": _printing(
+        lambda bits: memrefs.float_text(struct.unpack("e", struct.pack("h", bits))[0])
+    ),
     "printBF16": _printing(lambda bits: memrefs.float_text(memrefs.from_bfloat(bits))),
     "printString": _printing(_text),
     "printOpen": _printing(lambda: "( "),
@@ -83,7 +89,9 @@ UTILITIES: dict[str, Service] = {
     "_mlir_ciface_nanoTime": lambda: time.monotonic_ns(),
     "memrefCopy": _copy_memref,
     "abort": lambda: _fail("error: the program called abort"),
-    "exit": lambda status: _fail(f"error: the program called exit({status})") if status else sys.exit(0),
+    "exit": lambda status: (
+        _fail(f"error: the program called exit({status})") if status else sys.exit(0)
+    ),
     abi.FAIL: lambda message: _fail(_text(message)),
 }
 for _suffix in memrefs.ELEMENT_CODES:
@@ -121,12 +129,21 @@ class Services:
             "mgpuMemHostRegister": self._register,
             "mgpuMemHostRegisterMemRef": self._register_memref,
             "mgpuMemHostUnregister": self._unregister,
-            "mgpuMemHostUnregisterMemRef": lambda rank, at, width: self._unregister(MemRef.read(rank, at).start(width)),
-            "mgpuSetDefaultDevice": lambda index: index and _fail(f"error: only device 0 can be used, not {index}"),
+            "mgpuMemHostUnregisterMemRef": lambda rank, at, width: self._unregister(
+                MemRef.read(rank, at).start(width)
+            ),
+            "mgpuSetDefaultDevice": lambda index: (
+                index and _fail(f"error: only device 0 can be used, not {index}")
+            ),
             "mgpuMemset64": self._fill_wide,
-            **{f"mgpuMemset{8 * width}": functools.partial(self._fill, width) for width in (1, 2, 4)},
+            **{
+                f"mgpuMemset{8 * width}": functools.partial(self._fill, width)
+                for width in (1, 2, 4)
+            },
             abi.ENCODE_TENSOR_MAP: self._encode_on_device,
-            abi.ENCODE_TENSOR_MAP_IN_PLACE: lambda out, *rest: ctypes.memmove(out, self._encode(*rest), TENSOR_MAP_BYTES),
+            abi.ENCODE_TENSOR_MAP_IN_PLACE: lambda out, *rest: ctypes.memmove(
+                out, self._encode(*rest), TENSOR_MAP_BYTES
+            ),
             abi.NAME_MEMORY: self._name,
         }
 
@@ -142,13 +159,18 @@ class Services:
 
     def _launch_clusters(self, function: int, *rest: int) -> None:
         cx, cy, cz, gx, gy, gz, bx, by, bz, shared_bytes, stream, pointers, _, count = rest
-        sizes, config = self._sizes[function], LaunchConfig((gx, gy, gz), (bx, by, bz), (cx, cy, cz), shared_bytes)
+        sizes, config = (
+            self._sizes[function],
+            LaunchConfig((gx, gy, gz), (bx, by, bz), (cx, cy, cz), shared_bytes),
+        )
         if count != len(sizes):
             _fail(f"error: the kernel takes {len(sizes)} parameters, but the launch gives {count}")
         if min(config.grid) == 0:  # There is nothing to do, which CUDA would call an error.
             return
         launch_rules.validate(config, self.device.properties.max_shared_bytes_per_block)
-        self.driver.launch(function, config, list(map(ctypes.string_at, words(pointers, count), sizes)), stream)
+        self.driver.launch(
+            function, config, list(map(ctypes.string_at, words(pointers, count), sizes)), stream
+        )
 
     def _create_stream(self) -> int:
         self._streams.add(stream := self.driver.create_stream())
@@ -171,7 +193,12 @@ class Services:
         self._upload(address, struct.pack("q", value) * count, stream)
 
     def _upload(self, address: int, data: bytes, stream: int) -> None:
-        self.driver.copy(address, ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0, len(data), stream)
+        self.driver.copy(
+            address,
+            ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0,
+            len(data),
+            stream,
+        )
 
     def _name(self, address: int, size: int, label: int) -> None:
         self._labels[address] = _text(label)
@@ -182,7 +209,10 @@ class Services:
         for start, length in list(self._registered.items()):
             if start < address + size and address < start + length:
                 self._unregister(start)
-                address, size = min(start, address), max(start + length, address + size) - min(start, address)
+                address, size = (
+                    min(start, address),
+                    max(start + length, address + size) - min(start, address),
+                )
         if size and not self.driver.can_address(address):
             self.driver.register_host(address, size, label=self._labels.get(address, ""))
             self._registered[address] = size
@@ -196,14 +226,30 @@ class Services:
             self.driver.unregister_host(address)
 
     def _encode(self, rank: int, descriptor: int, dtype: int, *rest: int) -> bytes:
-        memref, fields = MemRef.read(rank, descriptor), dict(zip(tensor_map.ENUMERATORS, (dtype, *rest[:4]), strict=True))
-        names = {key: (*tensor_map.ENUMERATORS[key][n : n + 1], str(n))[0] for key, n in fields.items()}
+        memref, fields = (
+            MemRef.read(rank, descriptor),
+            dict(zip(tensor_map.ENUMERATORS, (dtype, *rest[:4]), strict=True)),
+        )
+        names = {
+            key: (*tensor_map.ENUMERATORS[key][n : n + 1], str(n))[0] for key, n in fields.items()
+        }
         width = tensor_map.ELEMENT_BYTES.get(names["dtype"], 1)
         if rank and memref.strides[-1] != 1 and memref.sizes[-1] != 1:
-            _fail(f"error: a tensor map's innermost stride must be 1 element, but it is {memref.strides[-1]}")
+            _fail(
+                f"error: a tensor map's innermost stride must be 1 element, but it is {memref.strides[-1]}"
+            )
         strides = tuple(stride * width for stride in memref.strides[-2::-1])
         box = words(rest[4], rank)[::-1]
-        return self.driver.encode_tensor_map(TensorMapSpec(memref.start(width), global_dims=memref.sizes[::-1], global_strides=strides, box=box, element_strides=(1,) * rank, **names))
+        return self.driver.encode_tensor_map(
+            TensorMapSpec(
+                memref.start(width),
+                global_dims=memref.sizes[::-1],
+                global_strides=strides,
+                box=box,
+                element_strides=(1,) * rank,
+                **names,
+            )
+        )
 
     def _encode_on_device(self, *arguments: int) -> int:
         data = self._encode(*arguments)
@@ -221,7 +267,10 @@ class Services:
                 self._release_handles()
 
     def _release_handles(self) -> None:
-        for release, held in ((self.driver.destroy_stream, self._streams), (self.driver.free, self._maps)):
+        for release, held in (
+            (self.driver.destroy_stream, self._streams),
+            (self.driver.free, self._maps),
+        ):
             while held:
                 with contextlib.suppress(Error):
                     release(held.pop())

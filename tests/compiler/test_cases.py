@@ -28,7 +28,17 @@ def corner(source, _):
     return source[:16, :32]
 
 
-PLAIN = ("bf16", "default_wait", "f16_accumulator", "f16_baseline", "f16_k128", "f16_m128", "f16_n128_dynamic_shared", "store_second_warpgroup", "swizzle64")
+PLAIN = (
+    "bf16",
+    "default_wait",
+    "f16_accumulator",
+    "f16_baseline",
+    "f16_k128",
+    "f16_m128",
+    "f16_n128_dynamic_shared",
+    "store_second_warpgroup",
+    "swizzle64",
+)
 # What the last array holds afterwards, from what all held before.
 VALID = {
     "all_reduce_three_warps": lambda x: np.full(96, x.sum()),
@@ -56,7 +66,10 @@ VALID = {
     "vector_2d_transfer": lambda x: x.transpose(0, 2, 1),
     "vector_load_store": lambda x, y: x,
     **{f"wgmma_{name}": lambda a, b, d: product(a, b) for name in PLAIN},
-    **{f"wgmma_{name}": lambda a, b, d: product(a, b.T) for name in ("b_k_major", "int8", "tf32_m128")},
+    **{
+        f"wgmma_{name}": lambda a, b, d: product(a, b.T)
+        for name in ("b_k_major", "int8", "tf32_m128")
+    },
     "wgmma_transpose_a_only": lambda a, b, d: product(a.T, b.T),
 }
 REFUSED = {
@@ -77,14 +90,26 @@ REFUSED = {
 }
 # Whether the checker is needed, and the report.
 FAULTS = {
-    "dynamic_shared_too_small": (False, r"out of bounds.*dynamic shared memory, which has 64 bytes"),
+    "dynamic_shared_too_small": (
+        False,
+        r"out of bounds.*dynamic shared memory, which has 64 bytes",
+    ),
     "host_pointer_in_kernel": (False, r"out of bounds.*memref<32xf32>.*never registered"),
-    "mbarrier_expect_too_many_bytes": (False, r"(?s)deadlock.*@mbarrier_bar.*2048 of 4096 bytes are still missing"),
+    "mbarrier_expect_too_many_bytes": (
+        False,
+        r"(?s)deadlock.*@mbarrier_bar.*2048 of 4096 bytes are still missing",
+    ),
     "mbarrier_missing_arrivals": (False, r"(?s)deadlock.*31 of 32 arrivals are still pending"),
     "mbarrier_wrong_parity": (True, r"(?s)race on byte \d+ of @tile.*too early"),
     "tma_store_no_fence": (True, r"missing proxy fence"),
 }
-SPECIAL = ("index32", "printf_narrow_args", "wgmma_loop_overlap", "wgmma_store_strided", "dense_layer")
+SPECIAL = (
+    "index32",
+    "printf_narrow_args",
+    "wgmma_loop_overlap",
+    "wgmma_store_strided",
+    "dense_layer",
+)
 
 
 def case(name):
@@ -93,7 +118,11 @@ def case(name):
 
 def arguments(name):
     parameters = gl.compile(case(name)).entry_points["run"].parameters
-    arrays = [sample(each.shape, DTYPES[each.element], seed) for seed, each in enumerate(parameters) if each.kind == "memref"]
+    arrays = [
+        sample(each.shape, DTYPES[each.element], seed)
+        for seed, each in enumerate(parameters)
+        if each.kind == "memref"
+    ]
     return [each * 5 for each in arrays] if name in ("ceildiv", "scf_while") else arrays
 
 
@@ -106,7 +135,9 @@ def test_valid(name, device):
     before = arguments(name)
     assert not gl.compile(case(name)).warnings
     after = run(device, case(name), *before)[-1]
-    np.testing.assert_allclose(after.astype(np.float64), np.asarray(VALID[name](*before), np.float64), rtol=1e-6)
+    np.testing.assert_allclose(
+        after.astype(np.float64), np.asarray(VALID[name](*before), np.float64), rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("name", REFUSED)
@@ -138,7 +169,9 @@ def test_narrow_printf_arguments(device, capsys):
 def test_products_overlap_across_iterations(device):
     a, b, d = arguments("wgmma_loop_overlap")
     assert not gl.compile(case("wgmma_loop_overlap")).warnings
-    np.testing.assert_array_equal(run(device, case("wgmma_loop_overlap"), a, b, d, 3)[-1], 3 * product(a, b))
+    np.testing.assert_array_equal(
+        run(device, case("wgmma_loop_overlap"), a, b, d, 3)[-1], 3 * product(a, b)
+    )
 
 
 def test_store_to_a_window(device):
@@ -153,7 +186,11 @@ def test_store_to_a_window(device):
     [
         ("mma_sync_old_chip", "sm_75", "nvgpu.mma.sync.*needs sm_80"),
         ("static_shared_over_48k", "sm_90", "(?s)49152.*dynamic shared memory"),
-        ("wgmma_f16_baseline", "sm_90", r"\.mlir:\d+:\d+: error: 'nvgpu.warpgroup.mma' needs sm_90a"),
+        (
+            "wgmma_f16_baseline",
+            "sm_90",
+            r"\.mlir:\d+:\d+: error: 'nvgpu.warpgroup.mma' needs sm_90a",
+        ),
     ],
 )
 def test_chip_lacks_it(name, chip, message):

@@ -11,5 +11,9 @@ from gpu_lower.passes.base import Context
 _RULES = {**collectives.rules, **kernels.rules, **matrices.rules, **printing.rules}
 
 
-def run(root: Op, context: Context, index_bitwidth: int, use_bare_ptr_memref_call_conv: bool) -> bool:
-    return convert_everything(Lowering(index_bitwidth, use_bare_ptr_memref_call_conv), root, context, _RULES)
+def run(
+    root: Op, context: Context, index_bitwidth: int, use_bare_ptr_memref_call_conv: bool
+) -> bool:
+    return convert_everything(
+        Lowering(index_bitwidth, use_bare_ptr_memref_call_conv), root, context, _RULES
+    )

@@ -35,12 +35,19 @@ def _function(b: Lowering, op: Op) -> None:
     stated = [dict(each.entries).get("llvm.align", Number(0, I64)).bits for each in extras]
     with b.inside(op.body, op.body.first):
         for buffer in workgroup:
-            require(is_shared(buffer.type), f"a workgroup attribution must be in shared memory, unlike {buffer.type}")
-            buffer.replace_uses(shared_buffer(b, buffer.type, buffer.hint, max([_alignment(op), *stated])))
+            require(
+                is_shared(buffer.type),
+                f"a workgroup attribution must be in shared memory, unlike {buffer.type}",
+            )
+            buffer.replace_uses(
+                shared_buffer(b, buffer.type, buffer.hint, max([_alignment(op), *stated]))
+            )
         for buffer in private:
             buffer.replace_uses(b("memref.alloca", to=buffer.type))
     dropped = ("workgroup_attributions", SHARED_ALIGNMENT)
-    attrs = {key: value for key, value in control.plain_attributes(op).items() if key not in dropped}
+    attrs = {
+        key: value for key, value in control.plain_attributes(op).items() if key not in dropped
+    }
     if kernels.is_kernel(op):
         attrs["nvvm.kernel"] = UNIT
         if op.known_block_size and "nvvm.reqntid" not in attrs:
@@ -59,12 +66,16 @@ def _axis(b: Lowering, op: Op) -> Value:
 
 @rules.on("gpu.global_id")
 def _global_index(b: Lowering, op: Op) -> Value:
-    block, size, thread = (_register(b, f"{name}.{op.dimension}") for name in ("ctaid", "ntid", "tid"))
+    block, size, thread = (
+        _register(b, f"{name}.{op.dimension}") for name in ("ctaid", "ntid", "tid")
+    )
     return b("llvm.add", b("llvm.mul", block, size), thread)
 
 
 def block_threads(b: Lowering) -> Value:
-    return functools.reduce(lambda x, y: b("llvm.mul", x, y), [b(f"nvvm.read.ptx.sreg.ntid.{axis}") for axis in "xyz"])
+    return functools.reduce(
+        lambda x, y: b("llvm.mul", x, y), [b(f"nvvm.read.ptx.sreg.ntid.{axis}") for axis in "xyz"]
+    )
 
 
 def warp_index(b: Lowering) -> Value:
@@ -72,7 +83,11 @@ def warp_index(b: Lowering) -> Value:
 
 
 def warp_count(b: Lowering) -> Value:
-    return b("llvm.lshr", b("llvm.add", block_threads(b), b.literal(WARP_SIZE - 1)), b.literal(_WARP_SHIFT))
+    return b(
+        "llvm.lshr",
+        b("llvm.add", block_threads(b), b.literal(WARP_SIZE - 1)),
+        b.literal(_WARP_SHIFT),
+    )
 
 
 rules["gpu.lane_id"] = lambda b, op: _register(b, "laneid")
@@ -85,5 +100,9 @@ rules["gpu.barrier"] = lambda b, op: b.op("nvvm.barrier0").results
 @rules.on("gpu.dynamic_shared_memory")
 def _dynamic_shared(b: Lowering, op: Op) -> Value:
     type = op.result.type
-    start = shared_buffer(b, MemRefType((0,), I8, None, type.space), "dynamic_shared", _alignment(op))
-    return descriptors.from_pointer(b, type, descriptors.Descriptor(b, start).aligned, [_register(b, "dynamic.smem.size")])
+    start = shared_buffer(
+        b, MemRefType((0,), I8, None, type.space), "dynamic_shared", _alignment(op)
+    )
+    return descriptors.from_pointer(
+        b, type, descriptors.Descriptor(b, start).aligned, [_register(b, "dynamic.smem.size")]
+    )

@@ -20,11 +20,16 @@ def _argument(b: Lowering, value: Value, length: str, letter: str) -> Value:
     """With the size that its conversion reads, so that those after it stay in place."""
     type = value.type
     require(not isinstance(type, VectorType), f"it cannot print {type}")
-    require(is_float(type) == (letter in "aAeEfFgG"), f"'%{length}{letter}' cannot print a value of type {type}")
+    require(
+        is_float(type) == (letter in "aAeEfFgG"),
+        f"'%{length}{letter}' cannot print a value of type {type}",
+    )
     if is_float(type):
         return b.get(value if type is F64 else b("arith.extf", value, to=F64))
     wide = letter in "ps" or length[:1] in ("l", "z", "j", "t")
-    return b.resize(b.get(value), I64 if wide else I32, signed=type.bits > 1 and type.text[0] != "u")
+    return b.resize(
+        b.get(value), I64 if wide else I32, signed=type.bits > 1 and type.text[0] != "u"
+    )
 
 
 @rules.on("gpu.printf")
@@ -32,7 +37,10 @@ def _printf(b: Lowering, op: Op) -> None:
     wanted = []
     for width, precision, length, letter in _CONVERSION.findall(op.format):
         wanted += [("", "d")] * [width, precision].count("*") + [(length, letter)] * (letter != "%")
-    require(len(wanted) <= len(op.operands), f"its format takes {len(wanted)} values, but it has {len(op.operands)}")
+    require(
+        len(wanted) <= len(op.operands),
+        f"its format takes {len(wanted)} values, but it has {len(op.operands)}",
+    )
     values = [_argument(b, value, *each) for value, each in zip(op.operands, wanted, strict=False)]
     buffer = b.zero(PTR)
     if values:

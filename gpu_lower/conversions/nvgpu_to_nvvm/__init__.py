@@ -18,7 +18,9 @@ def _retype(ops: list[Op]) -> bool:
     """Loops, branches and calls only carry these values, so they just take the new types."""
     changed = False
     for op in ops:
-        arguments = (each for region in op.regions for block in region.blocks for each in block.arguments)
+        arguments = (
+            each for region in op.regions for block in region.blocks for each in block.arguments
+        )
         for value in (*op.results, *arguments) if op.regions else op.results:
             if "!nvgpu." in value.type.text:
                 value.type, changed = lowered(value.type), True

@@ -20,7 +20,9 @@ def _of_result(op: Op, index: int) -> list[Value]:
     if op.name == "scf.while":
         return [op.body.terminator.values[index]]
     if op.name in _LOOPS + _CHOICES:
-        return [each.operands[index] for each in _exits(op)] + ([op.inits[index]] if op.name in _LOOPS else [])
+        return [each.operands[index] for each in _exits(op)] + (
+            [op.inits[index]] if op.name in _LOOPS else []
+        )
     if op.name == "func.call":
         callee = next(f for f in symbol_table_of(op).body if f.attrs.get("sym_name") == op.callee)
         return [each.operands[index] for each in _exits(callee)]
@@ -52,7 +54,9 @@ def origins(value: Value, through: Callable[[Op], Iterable[Value]] = lambda op: 
     while work:
         value = work.pop()
         op = value.op
-        earlier = [*through(op), *_of_result(op, op.results.index(value))] if op else _of_argument(value)
+        earlier = (
+            [*through(op), *_of_result(op, op.results.index(value))] if op else _of_argument(value)
+        )
         found += [value] * (not earlier)
         work += [each for each in earlier if each not in seen]
         seen.update(earlier)

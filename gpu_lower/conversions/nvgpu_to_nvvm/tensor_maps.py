@@ -23,14 +23,26 @@ from gpu_lower.targets import SHARED_CLUSTER_SPACE
 
 rules = Rules()
 
-TILE_USERS = ("nvgpu.tma.async.load", "nvgpu.tma.async.store", "nvgpu.warpgroup.generate.descriptor")
+TILE_USERS = (
+    "nvgpu.tma.async.load",
+    "nvgpu.tma.async.store",
+    "nvgpu.warpgroup.generate.descriptor",
+)
 # On a gpu.launch or gpu.func, for its attributions, and on gpu.dynamic_shared_memory.
 SHARED_ALIGNMENT = "gpu_lower.alignment"
-_FIELDS = {"interleave": "interleave", "swizzle": "swizzle", "l2promo": "l2_promotion", "oob": "oob_fill"}
+_FIELDS = {
+    "interleave": "interleave",
+    "swizzle": "swizzle",
+    "l2promo": "l2_promotion",
+    "oob": "oob_fill",
+}
 
 
 def _option_numbers(type: Type) -> dict[str, int]:
-    return {field: nvgpu.MAP_OPTIONS[key].words.index(type.options[key]) for key, field in _FIELDS.items()}
+    return {
+        field: nvgpu.MAP_OPTIONS[key].words.index(type.options[key])
+        for key, field in _FIELDS.items()
+    }
 
 
 def _data_type(element: Type) -> str:
@@ -44,12 +56,22 @@ def check_descriptor(op: Op) -> None:
     type, source = op.result.type, memref.ranked_source(op.tensor).type
     tile, size = type.tensor, byte_size(type.tensor.element)
     for axis, (given, extent) in enumerate(zip(op.box, tile.shape, strict=True)):
-        require(given.integer in (None, extent), f"box dimension {axis} is {given.integer}, but the map's tile is {tile}", "a copy would not fit its tile; make the two agree")
+        require(
+            given.integer in (None, extent),
+            f"box dimension {axis} is {given.integer}, but the map's tile is {tile}",
+            "a copy would not fit its tile; make the two agree",
+        )
     if not source.ranked:
         source = MemRefType((None,) * tile.rank, tile.element)
-    require(source.rank == tile.rank, f"the tensor has rank {source.rank}, but the box has rank {tile.rank}")
+    require(
+        source.rank == tile.rank,
+        f"the tensor has rank {source.rank}, but the box has rank {tile.rank}",
+    )
     if source.rank and (inner := source.strides[-1]) not in (None, 1):
-        raise Invalid(f"a tensor map's innermost stride must be 1 element, but it is {inner}", "copy the elements to a packed buffer first")
+        raise Invalid(
+            f"a tensor map's innermost stride must be 1 element, but it is {inner}",
+            "copy the elements to a packed buffer first",
+        )
     spec = TensorMapSpec(
         (source.offset or 0) * size,
         _data_type(tile.element),
@@ -78,16 +100,27 @@ def _create(b: Lowering, op: Op) -> Value:
     for axis, (given, extent) in enumerate(zip(op.box, type.tensor.shape, strict=True)):
         if given.integer is None:
             agrees = b("arith.cmpi", given, b.constant(extent), predicate="eq")
-            require_at_run_time(b, agrees, f"box dimension {axis} differs from that of the map's tile, {type.tensor}")
+            require_at_run_time(
+                b,
+                agrees,
+                f"box dimension {axis} differs from that of the map's tile, {type.tensor}",
+            )
         b.op("llvm.store", b.literal(extent, I64), b.offset(box, axis, I64))
-    numbers = [tensor_map.ENUMERATORS["dtype"].index(_data_type(type.tensor.element)), *_option_numbers(type).values()]
+    numbers = [
+        tensor_map.ENUMERATORS["dtype"].index(_data_type(type.tensor.element)),
+        *_option_numbers(type).values(),
+    ]
     tensor = b.members(b.cast(op.tensor, StructType((I64, PTR))))
-    result: Value = b.call(abi.ENCODE_TENSOR_MAP, [*tensor, *(b.literal(n, I64) for n in numbers), box], PTR)
+    result: Value = b.call(
+        abi.ENCODE_TENSOR_MAP, [*tensor, *(b.literal(n, I64) for n in numbers), box], PTR
+    )
     return result
 
 
 def _viewed(op: Op) -> list[Value]:
-    return [value for value in op.operands[:1] if op.has("pure") and isinstance(value.type, MemRefType)]
+    return [
+        value for value in op.operands[:1] if op.has("pure") and isinstance(value.type, MemRefType)
+    ]
 
 
 def align_tile(op: Op, root: Op) -> None:
@@ -107,7 +140,9 @@ def align_tile(op: Op, root: Op) -> None:
     if view := op.tile.made_by("memref.view"):
         offset = (view.shift.integer or 0) * bool(view.source.made_by("gpu.dynamic_shared_memory"))
     if offset % tiles.TMA_ALIGNMENT and "tma" in op.name:
-        raise op.error(f"a TMA tile must start at a multiple of {tiles.TMA_ALIGNMENT} bytes, but this one starts at {offset}")
+        raise op.error(
+            f"a TMA tile must start at a multiple of {tiles.TMA_ALIGNMENT} bytes, but this one starts at {offset}"
+        )
 
 
 @rules.on("nvgpu.tma.async.load", "nvgpu.tma.async.store")
@@ -115,10 +150,27 @@ def _copy(b: Lowering, op: Op) -> None:
     tile, map = Descriptor(b, op.tile).address(), lower(b, op.map)
     coordinates = [b.integer(each) for each in op.coordinates]
     if op.name == "nvgpu.tma.async.store":
-        b.op("nvvm.cp.async.bulk.tensor.global.shared.cta", map, tile, coordinates, None, op.predicate)
+        b.op(
+            "nvvm.cp.async.bulk.tensor.global.shared.cta",
+            map,
+            tile,
+            coordinates,
+            None,
+            op.predicate,
+        )
         return
     tile = b("llvm.addrspacecast", tile, to=PointerType(SHARED_CLUSTER_SPACE))
-    b.op("nvvm.cp.async.bulk.tensor.shared.cluster.global", tile, map, coordinates, barrier(b, op), None, op.multicast, None, op.predicate)
+    b.op(
+        "nvvm.cp.async.bulk.tensor.shared.cluster.global",
+        tile,
+        map,
+        coordinates,
+        barrier(b, op),
+        None,
+        op.multicast,
+        None,
+        op.predicate,
+    )
 
 
 @rules.on("nvgpu.tma.prefetch.descriptor")

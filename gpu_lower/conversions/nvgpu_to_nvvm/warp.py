@@ -29,7 +29,11 @@ def _registers(b: Lowering, value: Value, type: Type) -> list[Value]:
 
 
 def _from_registers(b: Lowering, packed: Value, type: Type) -> Value:
-    return b("llvm.bitcast", b.vector([lane for each in b.members(packed) for lane in b.lanes(each)]), to=b.type(type))
+    return b(
+        "llvm.bitcast",
+        b.vector([lane for each in b.members(packed) for lane in b.lanes(each)]),
+        to=b.type(type),
+    )
 
 
 @rules.on("nvgpu.ldmatrix")
@@ -51,7 +55,10 @@ def _multiply(b: Lowering, op: Op) -> Value:
     (m, n, k), element = op.mmaShape, op.a.type.element
     name, total = mma.element_name(element.text, is_accumulator=False), op.c.type.element
     depths = dict(zip((16, 8), mma.MMA_DEPTHS.get(name, ()), strict=False))
-    require(n == 8 and k in depths.get(m, ()), f"the tensor cores have no {m}x{n}x{k} product of {element}")
+    require(
+        n == 8 and k in depths.get(m, ()),
+        f"the tensor cores have no {m}x{n}x{k} product of {element}",
+    )
     sums = {"f16": (F16, F32), "f64": (F64,)}.get(name, (I32,) if name[0] in "su" else (F32,))
     require(total in sums, f"products of {element} cannot be summed in {total}")
     c = _registers(b, op.c, _register_type(total, True))
@@ -73,10 +80,21 @@ def _multiply(b: Lowering, op: Op) -> Value:
 @rules.on("nvgpu.device_async_copy")
 def _copy(b: Lowering, op: Op) -> Value:
     size = element_bytes(b, op.source.type)
-    source = b("llvm.addrspacecast", Descriptor(b, op.source).address(op.source_indices), to=PointerType(GLOBAL_SPACE))
+    source = b(
+        "llvm.addrspacecast",
+        Descriptor(b, op.source).address(op.source_indices),
+        to=PointerType(GLOBAL_SPACE),
+    )
     available = op.available and b("llvm.mul", b.integer(op.available), b.literal(size))
     target = Descriptor(b, op.target).address(op.target_indices)
-    b.op("nvvm.cp.async.shared.global", target, source, available, size=op.dstElements * size, modifier="cg" if op.bypassL1 else "ca")
+    b.op(
+        "nvvm.cp.async.shared.global",
+        target,
+        source,
+        available,
+        size=op.dstElements * size,
+        modifier="cg" if op.bypassL1 else "ca",
+    )
     return b.literal(0)
 
 
@@ -94,4 +112,7 @@ def _wait(b: Lowering, op: Op) -> None:
 @rules.on("nvgpu.rcp")
 def _reciprocal(b: Lowering, op: Op) -> Value:
     text = f"rcp.{op.rounding}{'.ftz' * op.ftz}.f32 $0, $1;"
-    return b.each_lane([b.get(op.source)], lambda x: b("llvm.inline_asm", [x], to=F32, asm_string=text, constraints="=f,f"))
+    return b.each_lane(
+        [b.get(op.source)],
+        lambda x: b("llvm.inline_asm", [x], to=F32, asm_string=text, constraints="=f,f"),
+    )

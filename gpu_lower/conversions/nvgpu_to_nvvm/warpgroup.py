@@ -26,14 +26,17 @@ def _panel_width(map: Type) -> int:
 
 def note_panel_widths(op: Op) -> None:
     """A descriptor's type does not give its swizzle, so find the tensor map that it was made from."""
-    widths = []
+    widths: list[int] = []
     for name, value in zip("AB", op.operands, strict=False):
         makers = [each.made_by("nvgpu.warpgroup.generate.descriptor") for each in origins(value)]
-        found = {maker and _panel_width(maker.map.type) for maker in makers}
-        if len(found) != 1 or None in found:
-            raise op.error(f"cannot tell which swizzle {name} has", "make its descriptor with nvgpu.warpgroup.generate.descriptor, from one kind of tensor map")
+        found = {_panel_width(maker.map.type) if maker else 0 for maker in makers}
+        if len(found) != 1 or 0 in found:
+            raise op.error(
+                f"cannot tell which swizzle {name} has",
+                "make its descriptor with nvgpu.warpgroup.generate.descriptor, from one kind of tensor map",
+            )
         widths += found
-    op.attrs[_WIDTHS] = DenseArray(I32, tuple(widths))  # type: ignore[arg-type]
+    op.attrs[_WIDTHS] = DenseArray(I32, tuple(widths))
 
 
 def start_field(b: Lowering, address: Value) -> Value:
@@ -51,7 +54,11 @@ def _describe(b: Lowering, op: Op) -> Value:
         f"wgmma reads panels as wide as their swizzle ({swizzle or 'none, so 16'} bytes), but the map's inner box is {width} bytes",
         "use a swizzle of 32, 64 or 128 bytes, and boxes that wide",
     )
-    return b("llvm.or", start_field(b, Descriptor(b, op.tile).address()), b.literal(tiles.MODES[width] << tiles.MODE_SHIFT, I64))
+    return b(
+        "llvm.or",
+        start_field(b, Descriptor(b, op.tile).address()),
+        b.literal(tiles.MODES[width] << tiles.MODE_SHIFT, I64),
+    )
 
 
 @rules.on("nvgpu.warpgroup.mma.init.accumulator")
@@ -64,7 +71,10 @@ def _steps(b: Lowering, op: Op, side: int, start: int) -> list[Value]:
     extent, k = tile.shape[::-1] if side else tile.shape
     transposed, bits = op.transposeB if side else op.transposeA, tile.element.bits
     row = (extent if transposed else k) * bits // 8
-    require(row % width == 0 or row < width, f"the rows of {'AB'[side]} are {row} bytes in memory, which is not a whole number of {width}-byte boxes")
+    require(
+        row % width == 0 or row < width,
+        f"the rows of {'AB'[side]} are {row} bytes in memory, which is not a whole number of {width}-byte boxes",
+    )
     base = lower(b, op.operands[side])
     offsets = wgmma.operand_descriptors(extent, k, bits, width, transposed=transposed, start=start)
     return [b("llvm.add", base, b.literal(offset & _LAYOUT_BITS, I64)) for offset in offsets]
@@ -117,10 +127,17 @@ def _store(b: Lowering, op: Op) -> None:
         field = b("llvm.and", b("llvm.lshr", thread, b.literal(low)), b.literal((1 << count) - 1))
         return b.resize(b("llvm.mul", field, b.literal(scale)), b.index, signed=False)
 
-    origin = target.address([b("llvm.add", bits(5, 2, wgmma.WARP_ROWS), bits(2, 3, 1)), bits(0, 2, 2)])
+    origin = target.address(
+        [b("llvm.add", bits(5, 2, wgmma.WARP_ROWS), bits(2, 3, 1)), bits(0, 2, 2)]
+    )
     strides = target.strides
     for part, registers in enumerate(b.members(lower(b, op.matrix))):
-        for index, element in enumerate(lane for each in b.members(registers) for lane in b.lanes(each)):
+        for index, element in enumerate(
+            lane for each in b.members(registers) for lane in b.lanes(each)
+        ):
             row, column = wgmma.fragment_position(index)
-            terms = (b("llvm.mul", s, b.literal(n, b.index)) for s, n in zip(strides, (row + part * wgmma.M, column), strict=True))
+            terms = (
+                b("llvm.mul", s, b.literal(n, b.index))
+                for s, n in zip(strides, (row + part * wgmma.M, column), strict=True)
+            )
             b.op("llvm.store", element, b.offset(origin, b("llvm.add", *terms), target.element))

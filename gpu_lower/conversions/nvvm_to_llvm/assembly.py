@@ -9,7 +9,13 @@ from gpu_lower.dialects.llvm.types import PointerType, StructType
 from gpu_lower.ir.core import Value
 from gpu_lower.ir.declaration import require
 from gpu_lower.ir.types import F32, F64, I16, I32, I64, IntegerType, Type, VectorType
-from gpu_lower.targets import CONSTANT_SPACE, GLOBAL_SPACE, LOCAL_SPACE, SHARED_CLUSTER_SPACE, SHARED_SPACE
+from gpu_lower.targets import (
+    CONSTANT_SPACE,
+    GLOBAL_SPACE,
+    LOCAL_SPACE,
+    SHARED_CLUSTER_SPACE,
+    SHARED_SPACE,
+)
 
 SPACES = {
     GLOBAL_SPACE: ".global",
@@ -57,8 +63,14 @@ class Assembly:
     def _add(self, value: Value, constraint: str = "") -> str:
         b, type = self.b, _carrier(value.type)
         if isinstance(value.type, PointerType) and type is not value.type:
-            cast = value.made_by("llvm.addrspacecast")  # A block's own address is valid in its cluster.
-            value = b("llvm.ptrtoint", cast.source if cast and cast.source.type.space == SHARED_SPACE else value, to=I32)
+            cast = value.made_by(
+                "llvm.addrspacecast"
+            )  # A block's own address is valid in its cluster.
+            value = b(
+                "llvm.ptrtoint",
+                cast.source if cast and cast.source.type.space == SHARED_SPACE else value,
+                to=I32,
+            )
         elif value.type.bits == 8:
             value = b.resize(value, type, signed=False)
         self.inputs.append(b("llvm.bitcast", value, to=type) if value.type is not type else value)
@@ -101,8 +113,18 @@ class Assembly:
     def emit(self, text: str, *, pure: bool = False, memory: bool = True) -> list[Value]:
         packed = self.packed(text, pure=pure, memory=memory)
         values = [] if packed is None else self.b.members(packed)
-        names = ["llvm.inttoptr" if isinstance(t, PointerType) else "llvm.trunc" if t.bits == 8 else "llvm.bitcast" for t in self.results]
-        return [v if v.type is t else self.b(name, v, to=t) for v, t, name in zip(values, self.results, names, strict=True)]
+        names = [
+            "llvm.inttoptr"
+            if isinstance(t, PointerType)
+            else "llvm.trunc"
+            if t.bits == 8
+            else "llvm.bitcast"
+            for t in self.results
+        ]
+        return [
+            v if v.type is t else self.b(name, v, to=t)
+            for v, t, name in zip(values, self.results, names, strict=True)
+        ]
 
 
 def member_types(type: Type) -> Sequence[Type]:

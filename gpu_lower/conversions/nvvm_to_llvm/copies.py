@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from gpu_lower.conversions.lowering import Lowering, Rules
 from gpu_lower.conversions.nvvm_to_llvm.assembly import Assembly, braces, space_of
 from gpu_lower.ir.core import Op, Value, types_of
@@ -12,7 +14,11 @@ from gpu_lower.targets import SHARED_CLUSTER_SPACE
 rules = Rules()
 
 _SIGNALS = ".mbarrier::complete_tx::bytes"
-_ARRIVALS = [f"nvvm.mbarrier.{a}{b}" for a in ("arrive", "arrive_drop") for b in ("", ".expect_tx", ".nocomplete")]
+_ARRIVALS = [
+    f"nvvm.mbarrier.{a}{b}"
+    for a in ("arrive", "arrive_drop")
+    for b in ("", ".expect_tx", ".nocomplete")
+]
 
 
 def _ordering(op: Op, strong: str) -> str:
@@ -22,14 +28,25 @@ def _ordering(op: Op, strong: str) -> str:
     return f".{'relaxed' if op.attrs.get('relaxed') else strong}.{op.scope}"
 
 
-@rules.on("nvvm.mbarrier.init", "nvvm.mbarrier.inval", "nvvm.mbarrier.expect_tx", "nvvm.mbarrier.complete_tx", *_ARRIVALS)
+@rules.on(
+    "nvvm.mbarrier.init",
+    "nvvm.mbarrier.inval",
+    "nvvm.mbarrier.expect_tx",
+    "nvvm.mbarrier.complete_tx",
+    *_ARRIVALS,
+)
 def _update(b: Lowering, op: Op) -> list[Value]:
     asm, fields = Assembly(b, types_of(op.results)), op.info.fields
     arrives = op.name in _ARRIVALS
-    require(not (op.results and op.address.type.space == SHARED_CLUSTER_SPACE), "an arrival in the cluster's space gives no state")
+    require(
+        not (op.results and op.address.type.space == SHARED_CLUSTER_SPACE),
+        "an arrival in the cluster's space gives no state",
+    )
     operands = (asm.outputs or ["_"]) * arrives + [asm.at(op.address)]
     operands += [asm(op.count)] if "count" in fields and op.count else []
-    name = op.name[5:].replace("nocomplete", "noComplete") + _ordering(op, "release" if arrives else "relaxed")
+    name = op.name[5:].replace("nocomplete", "noComplete") + _ordering(
+        op, "release" if arrives else "relaxed"
+    )
     guard = asm.guard(op.predicate if "predicate" in fields else None)
     return asm.emit(f"{guard}{name}{space_of(op.address)}.b64 {', '.join(operands)};")
 
@@ -48,19 +65,30 @@ def _wait(b: Lowering, op: Op) -> list[Value]:
 @rules.on("nvvm.cp.async.mbarrier.arrive")
 def _arrive_after_copies(b: Lowering, op: Op) -> None:
     asm = Assembly(b)
-    asm.emit(f"cp.async.mbarrier.arrive{'.noinc' * bool(op.noinc)}{space_of(op.address)}.b64 {asm.at(op.address)};")
+    asm.emit(
+        f"cp.async.mbarrier.arrive{'.noinc' * bool(op.noinc)}{space_of(op.address)}.b64 {asm.at(op.address)};"
+    )
 
 
 @rules.on("nvvm.cp.async.shared.global")
 def _small_copy(b: Lowering, op: Op) -> None:
     asm = Assembly(b)
-    operands = [asm.at(op.target), asm.at(op.source), str(op.size), *map(asm.register, op.operands[2:])]
+    operands = [
+        asm.at(op.target),
+        asm.at(op.source),
+        str(op.size),
+        *map(asm.register, op.operands[2:]),
+    ]
     asm.emit(f"cp.async.{op.modifier}.shared.global {', '.join(operands)};")
 
 
 def _finish(asm: Assembly, op: Op, name: str, operands: list[str]) -> None:
     """Add the optional operands, which every bulk copy takes in the same order."""
-    given = {key: getattr(op, key) for key in ("offsets", "multicast", "hint", "predicate") if key in op.info.fields}
+    given: dict[str, Any] = {
+        key: getattr(op, key)
+        for key in ("offsets", "multicast", "hint", "predicate")
+        if key in op.info.fields
+    }
     operands += [asm.registers(op.offsets)] if given.get("offsets") else []
     for key, modifier in (("multicast", ".multicast::cluster"), ("hint", ".L2::cache_hint")):
         if given.get(key):
@@ -80,21 +108,47 @@ _BULK = {
 @rules.on(*_BULK)
 def _bulk(b: Lowering, op: Op) -> None:
     asm, fields = Assembly(b), op.info.fields
-    operands = [asm.at(getattr(op, name)) for name in ("target", "source") if name in fields] + [asm(op.size)]
-    _finish(asm, op, f"cp.async.bulk{_BULK[op.name]}", operands + ([asm.at(op.barrier)] if "barrier" in fields else []))
+    operands = [asm.at(getattr(op, name)) for name in ("target", "source") if name in fields] + [
+        asm(op.size)
+    ]
+    _finish(
+        asm,
+        op,
+        f"cp.async.bulk{_BULK[op.name]}",
+        operands + ([asm.at(op.barrier)] if "barrier" in fields else []),
+    )
 
 
-@rules.on(*(f"nvvm.cp.async.bulk.tensor.{name}" for name in ("shared.cluster.global", "global.shared.cta", "reduce", "prefetch")))
+@rules.on(
+    *(
+        f"nvvm.cp.async.bulk.tensor.{name}"
+        for name in ("shared.cluster.global", "global.shared.cta", "reduce", "prefetch")
+    )
+)
 def _tensor(b: Lowering, op: Op) -> None:
     asm, fields = Assembly(b), op.info.fields
     map = op.source if "offsets" in fields else op.target
     box = f"[{asm.register(map)}, {braces([asm.register(each) for each in op.coordinates])}]"
     rank = f"tensor.{len(op.coordinates)}d"
-    mode = (".im2col" if "offsets" in fields else ".im2col_no_offs") * bool(op.mode == "im2col" or ("offsets" in fields and op.offsets))
+    mode = (".im2col" if "offsets" in fields else ".im2col_no_offs") * bool(
+        op.mode == "im2col" or ("offsets" in fields and op.offsets)
+    )
     if "barrier" in fields:
-        _finish(asm, op, f"cp.async.bulk.{rank}.shared::cluster.global{mode}{_SIGNALS}", [asm.at(op.target), box, asm.at(op.barrier)])
+        _finish(
+            asm,
+            op,
+            f"cp.async.bulk.{rank}.shared::cluster.global{mode}{_SIGNALS}",
+            [asm.at(op.target), box, asm.at(op.barrier)],
+        )
     elif "offsets" in fields:
         _finish(asm, op, f"cp.async.bulk.prefetch.{rank}.L2.global{mode}", [box])
     else:
-        head, kind = ("cp.reduce.async", f".{op.redKind}") if "redKind" in fields else ("cp.async", "")
-        _finish(asm, op, f"{head}.bulk.{rank}.global.shared::cta{kind}{mode}.bulk_group", [box, asm.at(op.source)])
+        head, kind = (
+            ("cp.reduce.async", f".{op.redKind}") if "redKind" in fields else ("cp.async", "")
+        )
+        _finish(
+            asm,
+            op,
+            f"{head}.bulk.{rank}.global.shared::cta{kind}{mode}.bulk_group",
+            [box, asm.at(op.source)],
+        )

@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 from gpu_lower.conversions.lowering import Lowering, Rules
-from gpu_lower.conversions.nvvm_to_llvm.assembly import Assembly, braces, member_types, repacked, space_of
+from gpu_lower.conversions.nvvm_to_llvm.assembly import (
+    Assembly,
+    braces,
+    member_types,
+    repacked,
+    space_of,
+)
 from gpu_lower.dialects import hopper, nvvm
 from gpu_lower.hopper import mma
 from gpu_lower.ir.core import Op, Value, types_of
@@ -14,7 +20,12 @@ rules = Rules()
 
 _FENCE, _COMMIT = "wgmma.fence.sync.aligned;", "wgmma.commit_group.sync.aligned;"
 _PRODUCT = "nvvm.wgmma.mma_async"
-_WGMMA_OPS = ("nvvm.wgmma.fence.aligned", "nvvm.wgmma.commit.group.sync.aligned", "nvvm.wgmma.wait.group.sync.aligned", _PRODUCT)
+_WGMMA_OPS = (
+    "nvvm.wgmma.fence.aligned",
+    "nvvm.wgmma.commit.group.sync.aligned",
+    "nvvm.wgmma.wait.group.sync.aligned",
+    _PRODUCT,
+)
 
 
 def _wait(pending: int) -> str:
@@ -39,7 +50,9 @@ def _move_matrices(b: Lowering, op: Op) -> Value | None:
     name = f"{op.name[5:]}.sync.aligned.m8n8.x{count}{'.trans' * (op.layout == 'col')}{space_of(op.address)}.b16"
     if op.results:
         asm = _with_results(b, op)
-        return repacked(b, asm.emit(f"{name} {braces(asm.outputs)}, {asm.at(op.address)};"), op.result.type)
+        return repacked(
+            b, asm.emit(f"{name} {braces(asm.outputs)}, {asm.at(op.address)};"), op.result.type
+        )
     asm = Assembly(b)
     asm.emit(f"{name} {asm.at(op.address)}, {asm.registers(op.values)};")
     return None
@@ -48,10 +61,20 @@ def _move_matrices(b: Lowering, op: Op) -> Value | None:
 @rules.on("nvvm.mma.sync")
 def _mma(b: Lowering, op: Op) -> Value:
     asm = _with_results(b, op)
-    types = _sum_name(asm.results[0]), op.multiplicandAPtxType, op.multiplicandBPtxType, _sum_name(op.c[0].type)
+    types = (
+        _sum_name(asm.results[0]),
+        op.multiplicandAPtxType,
+        op.multiplicandBPtxType,
+        _sum_name(op.c[0].type),
+    )
     name = f"mma.sync.aligned.{_shape(*op.shape)}.{op.layoutA}.{op.layoutB}{'.satfinite' * (op.intOverflowBehavior == 'satfinite')}.{'.'.join(types)}"
     name += f".{(op.b1Op or 'xor_popc').replace('_', '.')}" * (types[1] == "b1")
-    return b.struct(asm.emit(f"{name} {braces(asm.outputs)}, {', '.join(map(asm.registers, op.groups()))};", memory=False))
+    return b.struct(
+        asm.emit(
+            f"{name} {braces(asm.outputs)}, {', '.join(map(asm.registers, op.groups()))};",
+            memory=False,
+        )
+    )
 
 
 @rules.on("nvvm.wmma.load", "nvvm.wmma.store")
@@ -62,7 +85,9 @@ def _wmma_access(b: Lowering, op: Op) -> Value | None:
         text = f"wmma.load.{op.frag}.{form} {braces(asm.outputs)}, {asm.at(op.address)}, {asm(op.stride)};"
         return repacked(b, asm.emit(text), op.result.type)
     asm = Assembly(b)
-    asm.emit(f"wmma.store.d.{form} {asm.at(op.address)}, {asm.registers(op.values)}, {asm(op.stride)};")
+    asm.emit(
+        f"wmma.store.d.{form} {asm.at(op.address)}, {asm.registers(op.values)}, {asm(op.stride)};"
+    )
     return None
 
 
@@ -71,9 +96,13 @@ def _wmma(b: Lowering, op: Op) -> Value:
     asm, shape, element, total = _with_results(b, op), (op.m, op.n, op.k), op.eltypeA, op.eltypeB
     a, both = (mma.wmma_registers(shape, fragment, element)[1] for fragment in "ab")
     both += a
-    require(len(op.operands) == both + len(asm.results), f"it takes {both + len(asm.results)} registers")
+    require(
+        len(op.operands) == both + len(asm.results), f"it takes {both + len(asm.results)} registers"
+    )
     types = f"{total}.{total}" if element == "f16" else f"{total}.{element}.{element}.{total}"
-    groups = ", ".join(map(asm.registers, (op.operands[:a], op.operands[a:both], op.operands[both:])))
+    groups = ", ".join(
+        map(asm.registers, (op.operands[:a], op.operands[a:both], op.operands[both:]))
+    )
     text = f"wmma.mma.sync.aligned.{op.layoutA}.{op.layoutB}.{_shape(*shape)}.{types} {braces(asm.outputs)}, {groups};"
     return b.struct(asm.emit(text, memory=False))
 
@@ -99,18 +128,28 @@ def _wgmma_run(b: Lowering, op: Op) -> list[Value]:
     spans, lines, taken = {}, [], 0
     for each in run:
         if each.name != _PRODUCT:
-            lines.append(_wait(each.group) if each.attrs else _FENCE if "fence" in each.name else _COMMIT)
+            lines.append(
+                _wait(each.group) if each.attrs else _FENCE if "fence" in each.name else _COMMIT
+            )
             continue
         if each in firsts:
             spans[each.result] = slice(taken, taken := taken + len(each.d.type.members))
         else:
             spans[each.result] = spans.pop(each.d)
-        operands = braces(asm.outputs[spans[each.result]]), asm.register(each.a), asm.register(each.b)
+        operands = (
+            braces(asm.outputs[spans[each.result]]),
+            asm.register(each.a),
+            asm.register(each.b),
+        )
         lines.append(nvvm.wgmma_instruction(each).text(*operands, str(int(each.scaleD == "one"))))
     packed = asm.packed("\n".join(lines))
     for result, span in spans.items():
         assert packed is not None
-        result.replace_uses(packed if packed.type is result.type else b.struct([b.member(packed, i) for i in range(taken)[span]]))
+        result.replace_uses(
+            packed
+            if packed.type is result.type
+            else b.struct([b.member(packed, i) for i in range(taken)[span]])
+        )
     for each in run[1:]:
         each.erase()
     return [b.poison(op.result.type)] if op.results else []
@@ -141,7 +180,9 @@ def _wgmma_steps(b: Lowering, op: Op) -> Value:
         if op.a.type is I64:
             lines.append(f"add.s64 a, {a[0]}, {op.a_steps[step]};")
         left = "a" if op.a.type is I64 else braces(a[4 * step : 4 * step + 4])
-        lines.append(hopper.instruction(op).text(braces(asm.outputs), left, "b", "1" if step else scale))
+        lines.append(
+            hopper.instruction(op).text(braces(asm.outputs), left, "b", "1" if step else scale)
+        )
     return _from_registers(b, asm.emit("\n".join([*lines, _COMMIT, "}"])), op.result.type)
 
 
@@ -152,4 +193,7 @@ def _wgmma_wait(b: Lowering, op: Op) -> list[Value]:
     asm = Assembly(b, types_of(registers))
     asm.start_with(registers)
     results = iter(asm.emit(_wait(op.pending)))
-    return [_from_registers(b, [next(results) for _ in group], v.type) for group, v in zip(groups, op.operands, strict=True)]
+    return [
+        _from_registers(b, [next(results) for _ in group], v.type)
+        for group, v in zip(groups, op.operands, strict=True)
+    ]

@@ -20,16 +20,20 @@ _RANGED = ("tid.", "ntid.", "ctaid.", "nctaid.", "laneid")  # LLVM knows the ran
 
 
 def _aligned(op: Op) -> str:
-    return ".aligned" * op.aligned
+    return ".aligned" if op.aligned else ""
 
 
 def _proxy_fence(op: Op) -> str:
-    require(op.kind not in ("tensormap", "generic"), f"'{op.kind}' is not a proxy that this fence takes")
-    return f"fence.proxy.{op.kind}" + f"::{op.space or 'cta'}" * (op.kind == "async.shared")
+    require(
+        op.kind not in ("tensormap", "generic"), f"'{op.kind}' is not a proxy that this fence takes"
+    )
+    return f"fence.proxy.{op.kind}" + f"::{op.space or 'cta'}" * bool(op.kind == "async.shared")
 
 
 def _restricted(op: Op) -> str:
-    return f"{op.order}.sync_restrict::shared::{'cta' if op.order == 'release' else 'cluster'}.cluster"
+    return (
+        f"{op.order}.sync_restrict::shared::{'cta' if op.order == 'release' else 'cluster'}.cluster"
+    )
 
 
 # Instructions with no operands or results.
@@ -39,7 +43,9 @@ BARE: dict[str, Callable[[Op], str]] = {
     "cp.async.commit.group": lambda op: "cp.async.commit_group",
     "cp.async.wait.group": lambda op: f"cp.async.wait_group {op.n}",
     "cp.async.bulk.commit.group": lambda op: "cp.async.bulk.commit_group",
-    "cp.async.bulk.wait_group": lambda op: f"cp.async.bulk.wait_group{'.read' * op.read} {op.group}",
+    "cp.async.bulk.wait_group": lambda op: (
+        f"cp.async.bulk.wait_group{'.read' * op.read} {op.group}"
+    ),
     "cluster.arrive": lambda op: f"barrier.cluster.arrive{_aligned(op)}",
     "cluster.arrive.relaxed": lambda op: f"barrier.cluster.arrive.relaxed{_aligned(op)}",
     "cluster.wait": lambda op: f"barrier.cluster.wait{_aligned(op)}",
@@ -49,9 +55,15 @@ BARE: dict[str, Callable[[Op], str]] = {
     "fence.proxy.release": lambda op: f"fence.proxy.tensormap::generic.release.{op.scope}",
     "fence.proxy.sync_restrict": lambda op: f"fence.proxy.async::generic.{_restricted(op)}",
     "fence.sync_restrict": lambda op: f"fence.{_restricted(op)}",
-    "memory.barrier": lambda op: "fence.sc.cluster" if op.scope == "cluster" else f"membar.{op.scope.replace('gpu', 'gl')}",
+    "memory.barrier": lambda op: (
+        "fence.sc.cluster" if op.scope == "cluster" else f"membar.{op.scope.replace('gpu', 'gl')}"
+    ),
     "griddepcontrol": lambda op: f"griddepcontrol.{op.kind}",
-    "pmevent": lambda op: f"pmevent {op.eventId}" if op.maskedEventId is None else f"pmevent.mask {op.maskedEventId & 0xFFFF}",
+    "pmevent": lambda op: (
+        f"pmevent {op.eventId}"
+        if op.maskedEventId is None
+        else f"pmevent.mask {op.maskedEventId & 0xFFFF}"
+    ),
     "setmaxregister": lambda op: f"setmaxnreg.{op.action[:3]}.sync.aligned.u32 {op.regCount}",
 }
 
@@ -61,7 +73,9 @@ def _bare(b: Lowering, op: Op) -> None:
     Assembly(b).emit(f"{BARE[op.name[5:]](op)};")
 
 
-@rules.on(*(f"nvvm.read.ptx.sreg.{name}" for name in (*nvvm.STEADY_REGISTERS, *nvvm.CHANGING_REGISTERS)))
+@rules.on(
+    *(f"nvvm.read.ptx.sreg.{name}" for name in (*nvvm.STEADY_REGISTERS, *nvvm.CHANGING_REGISTERS))
+)
 def _register(b: Lowering, op: Op) -> Value:
     name, type = op.name.removeprefix("nvvm.read.ptx.sreg."), op.result.type
     if name == "warpsize":
@@ -85,7 +99,9 @@ def _named_barrier(b: Lowering, op: Op) -> list[Value]:
     if not kind:
         return asm.emit(f"bar.{'arrive' if 'arrive' in op.name else 'sync'} {operands};")
     condition = asm(b("llvm.icmp", op.condition, b.literal(0), predicate="ne"))
-    result = asm.emit(f"bar.red.{kind}.{'u32' if kind == 'popc' else 'pred'} $0, {operands}, {condition};")
+    result = asm.emit(
+        f"bar.red.{kind}.{'u32' if kind == 'popc' else 'pred'} $0, {operands}, {condition};"
+    )
     return [b.resize(result[0], I32, signed=False)]
 
 
@@ -100,7 +116,9 @@ def _dot(op: Op) -> str:
 
 
 def _redux(op: Op) -> str:
-    return {"umin": "min.u32", "umax": "max.u32"}.get(op.kind) or f"{op.kind}.{'s32' if op.kind in ('add', 'min', 'max') else 'b32'}"
+    return {"umin": "min.u32", "umax": "max.u32"}.get(
+        op.kind
+    ) or f"{op.kind}.{'s32' if op.kind in ('add', 'min', 'max') else 'b32'}"
 
 
 # Instructions that give their results and then take some of the op's operands: the mnemonic, and
@@ -109,17 +127,26 @@ _REGULAR: dict[str, tuple[Callable[[Op], str], str]] = {
     "bar.warp.sync": (lambda op: "bar.warp.sync", "mask"),
     "nanosleep": (lambda op: "nanosleep.u32", "duration"),
     "shfl.sync": (lambda op: f"shfl.sync.{op.kind}.b32", "value offset clamp mask"),
-    "vote.sync": (lambda op: f"vote.sync.{op.kind}.{'b32' if op.kind == 'ballot' else 'pred'}", "condition mask"),
+    "vote.sync": (
+        lambda op: f"vote.sync.{op.kind}.{'b32' if op.kind == 'ballot' else 'pred'}",
+        "condition mask",
+    ),
     "match.sync": (lambda op: f"match.{op.kind}.sync.b{op.value.type.bits}", "value mask"),
     "redux.sync": (lambda op: f"redux.sync.{_redux(op)}", "value mask"),
-    "mapa": (lambda op: "mapa.shared::cluster.u32" if op.address.type.space else "mapa.u64", "address rank"),
+    "mapa": (
+        lambda op: "mapa.shared::cluster.u32" if op.address.type.space else "mapa.u64",
+        "address rank",
+    ),
     "rcp.approx.ftz.f": (lambda op: "rcp.approx.ftz.f32", "a"),
     "convert.float.to.tf32": (lambda op: f"{_rounding(op, 'rna')}.tf32.f32", "a"),
     "convert.f32x2.to.f16x2": (lambda op: f"{_rounding(op, 'rn')}.f16x2.f32", "a b"),
     "convert.f32x2.to.bf16x2": (lambda op: f"{_rounding(op, 'rn')}.bf16x2.f32", "a b"),
     "convert.f32x2.to.f8x2": (lambda op: f"{_rounding(op, 'rn')}.{_FP8[op.dstTy.text]}.f32", "a b"),
     "convert.f16x2.to.f8x2": (lambda op: f"{_rounding(op, 'rn')}.{_FP8[op.dstTy.text]}.f16x2", "a"),
-    "convert.f8x2.to.f16x2": (lambda op: f"{_rounding(op, 'rn')}.f16x2.{_FP8[op.srcType.text]}", "a"),
+    "convert.f8x2.to.f16x2": (
+        lambda op: f"{_rounding(op, 'rn')}.f16x2.{_FP8[op.srcType.text]}",
+        "a",
+    ),
     "dot.accumulate.4way": (lambda op: f"dp4a.{_dot(op)}", "a b c"),
     "dot.accumulate.2way": (lambda op: f"dp2a.{'hi' if op.b_hi else 'lo'}.{_dot(op)}", "a b c"),
     "prmt": (lambda op: "prmt.b32" + f".{op.mode}" * (op.mode != "default"), "low high selector"),
@@ -145,22 +172,34 @@ def _elect(b: Lowering, op: Op) -> list[Value]:
 @rules.on("nvvm.fence.proxy.acquire")
 def _acquire_map(b: Lowering, op: Op) -> None:
     asm = Assembly(b)
-    asm.emit(f"fence.proxy.tensormap::generic.acquire.{op.scope} {asm.at(op.address)}, {asm(op.size)};")
+    asm.emit(
+        f"fence.proxy.tensormap::generic.acquire.{op.scope} {asm.at(op.address)}, {asm(op.size)};"
+    )
 
 
 @rules.on("nvvm.prefetch")
 def _prefetch(b: Lowering, op: Op) -> None:
     require(op.tensormap != bool(op.cacheLevel), "it needs either a level or 'tensormap'")
     asm = Assembly(b)
-    target = op.cacheLevel + f"::{op.evictPriority}" * bool(op.evictPriority) if op.cacheLevel else "tensormap"
-    asm.emit(f"{asm.guard(op.predicate)}prefetch{'u' * op.uniform}{space_of(op.address)}.{target} {asm.at(op.address)};")
+    target = (
+        op.cacheLevel + f"::{op.evictPriority}" * bool(op.evictPriority)
+        if op.cacheLevel
+        else "tensormap"
+    )
+    asm.emit(
+        f"{asm.guard(op.predicate)}prefetch{'u' * op.uniform}{space_of(op.address)}.{target} {asm.at(op.address)};"
+    )
 
 
 @rules.on("nvvm.inline_ptx")
 def _inline(b: Lowering, op: Op) -> list[Value]:
     updated, written = op.updated, len(op.results)
     asm = Assembly(b, types_of([*updated, *op.results]))
-    names = {"rw": asm.outputs[: len(updated)], "w": asm.outputs[len(updated) :], "r": list(map(asm.register, op.inputs))}
+    names = {
+        "rw": asm.outputs[: len(updated)],
+        "w": asm.outputs[len(updated) :],
+        "r": list(map(asm.register, op.inputs)),
+    }
     guard = asm.guard(op.predicate)
     asm.start_with(updated)
     ordered = [*asm.outputs, *names["r"]]

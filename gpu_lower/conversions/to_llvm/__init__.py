@@ -23,7 +23,9 @@ _RULES = {
 }
 
 
-def convert_everything(lowering: Lowering, root: Op, context: Context, extra: Mapping[str, Rule], skip: str = "") -> bool:
+def convert_everything(
+    lowering: Lowering, root: Op, context: Context, extra: Mapping[str, Rule], skip: str = ""
+) -> bool:
     """Some rules make loops, whose branches must then be converted in their turn."""
     rules = {**_RULES, **extra}
     changed = lowering.convert(root, rules, skip)
@@ -36,7 +38,9 @@ def convert_everything(lowering: Lowering, root: Op, context: Context, extra: Ma
 def _one_dialect(*prefixes: str) -> Callable[..., bool]:
     rules = {name: rule for name, rule in _RULES.items() if name.startswith(prefixes)}
 
-    def run(root: Op, context: Context, index_bitwidth: int, use_bare_ptr_memref_call_conv: bool = False) -> bool:
+    def run(
+        root: Op, context: Context, index_bitwidth: int, use_bare_ptr_memref_call_conv: bool = False
+    ) -> bool:
         return Lowering(index_bitwidth, use_bare_ptr_memref_call_conv).convert(root, rules)
 
     return run

@@ -16,7 +16,10 @@ from gpu_lower.ir.types import BF16, F32, IntegerType, TensorType
 
 rules = Rules()
 
-_INSTRUCTIONS = {f"arith.{name}": f"llvm.{new}" for name, new in (INTEGER_INSTRUCTIONS | FLOAT_INSTRUCTIONS).items()}
+_INSTRUCTIONS = {
+    f"arith.{name}": f"llvm.{new}"
+    for name, new in (INTEGER_INSTRUCTIONS | FLOAT_INSTRUCTIONS).items()
+}
 _INTRINSICS = {
     "maxsi": "smax", "minsi": "smin", "maxui": "umax", "minui": "umin", "maximumf": "maximum",
     "minimumf": "minimum", "maxnumf": "maxnum", "minnumf": "minnum",
@@ -25,7 +28,11 @@ _CASTS = {"extsi": "sext", "extui": "zext", "trunci": "trunc", "bitcast": "bitca
 
 
 def _flags(op: Op) -> dict[str, object]:
-    return {"fastmathFlags" if key == "fastmath" else key: v for key, v in op.attrs.items() if key in op.info.kinds}
+    return {
+        "fastmathFlags" if key == "fastmath" else key: v
+        for key, v in op.attrs.items()
+        if key in op.info.kinds
+    }
 
 
 @rules.on("arith.constant")
@@ -57,7 +64,9 @@ def _instruction(b: Lowering, op: Op) -> Value:
 @rules.on(*(f"arith.{name}" for name in _INTRINSICS))
 def _intrinsic(b: Lowering, op: Op) -> Value:
     name = f"llvm.intr.{_INTRINSICS[op.name[6:]]}"
-    return through_f32(b, op) or b(name, b.all(op.operands), to=b.type(op.result.type), **_flags(op))
+    return through_f32(b, op) or b(
+        name, b.all(op.operands), to=b.type(op.result.type), **_flags(op)
+    )
 
 
 @rules.on("arith.ceildivsi", "arith.floordivsi", "arith.ceildivui")
@@ -85,7 +94,10 @@ def _wide_product(b: Lowering, op: Op) -> list[Value]:
     type = b.type(op.lhs.type)
     wide = type.with_scalar(IntegerType(2 * type.scalar.bits))
     product = b("llvm.mul", *(b.resize(v, wide, "mulsi" in op.name) for v in b.all(op.operands)))
-    return [b.resize(each, type) for each in (product, b("llvm.lshr", product, b.literal(type.scalar.bits, wide)))]
+    return [
+        b.resize(each, type)
+        for each in (product, b("llvm.lshr", product, b.literal(type.scalar.bits, wide)))
+    ]
 
 
 @rules.on("arith.cmpi", "index.cmp")
@@ -96,7 +108,9 @@ def _compare(b: Lowering, op: Op) -> Value:
 @rules.on("arith.cmpf")
 def _compare_floats(b: Lowering, op: Op) -> Value:
     predicate = f"_{op.predicate}" if op.predicate in ("true", "false") else op.predicate
-    return through_f32(b, op) or b("llvm.fcmp", *b.all(op.operands), **_flags(op) | {"predicate": predicate})
+    return through_f32(b, op) or b(
+        "llvm.fcmp", *b.all(op.operands), **_flags(op) | {"predicate": predicate}
+    )
 
 
 @rules.on("arith.select")
@@ -106,7 +120,9 @@ def _select(b: Lowering, op: Op) -> Value:
 
 @rules.on(*(f"arith.{name}" for name in _CASTS))
 def _cast(b: Lowering, op: Op) -> Value:
-    return b(f"llvm.{_CASTS[op.name[6:]]}", b.get(op.source), to=b.type(op.result.type), **_flags(op))
+    return b(
+        f"llvm.{_CASTS[op.name[6:]]}", b.get(op.source), to=b.type(op.result.type), **_flags(op)
+    )
 
 
 @rules.on("arith.index_cast", "arith.index_castui", "index.casts", "index.castu")
@@ -133,15 +149,25 @@ def _widen(b: Lowering, op: Op) -> Value:
         value = narrow_floats.widen(b, value, op.source.type.scalar.format)
     if value.type is type:
         return value
-    return b("llvm.fpext" if type.scalar.bits > value.type.scalar.bits else "llvm.fptrunc", value, to=type)
+    return b(
+        "llvm.fpext" if type.scalar.bits > value.type.scalar.bits else "llvm.fptrunc",
+        value,
+        to=type,
+    )
 
 
 @rules.on("arith.truncf")
 def _narrow(b: Lowering, op: Op) -> Value:
-    value, type, mode = b.get(op.source), b.type(op.result.type), op.roundingmode or "to_nearest_even"
+    value, type, mode = (
+        b.get(op.source),
+        b.type(op.result.type),
+        op.roundingmode or "to_nearest_even",
+    )
     if mode == "to_nearest_even" and not is_fp8(op.result.type):
         return b("llvm.fptrunc", value, to=type)
-    return b("llvm.bitcast", narrow_floats.narrow(b, value, op.result.type.scalar.format, mode), to=type)
+    return b(
+        "llvm.bitcast", narrow_floats.narrow(b, value, op.result.type.scalar.format, mode), to=type
+    )
 
 
 @rules.on(*AS_ARITH)

@@ -23,7 +23,10 @@ _C_INTERFACE = "llvm.emit_c_interface"
 
 def _result_types(b: Lowering, types: Sequence[Type]) -> tuple[Type, ...]:
     for type in types:
-        require(not isinstance(type, MemRefType) or type.ranked, "a function cannot return an unranked memref")
+        require(
+            not isinstance(type, MemRefType) or type.ranked,
+            "a function cannot return an unranked memref",
+        )
     converted = tuple(b.type(type) for type in types)
     return (StructType(converted),) if len(converted) > 1 else converted
 
@@ -32,10 +35,14 @@ def convert_function(b: Lowering, op: Op, attrs: dict[str, Any]) -> Op:
     """An llvm.func with the op's body. Arguments past the parameters must have no users left."""
     type = op.function_type
     groups = [descriptors.parameter_types(b, each) for each in type.inputs]
-    signature = SignatureType(tuple(each for group in groups for each in group), _result_types(b, type.results))
+    signature = SignatureType(
+        tuple(each for group in groups for each in group), _result_types(b, type.results)
+    )
     for each in (*signature.inputs, *signature.results):
         hint = "tensors need the linalg-to-nvvm pipeline" if "tensor<" in each.text else ""
-        require(is_compatible(each), f"its parameter or result of type {each} has no lowering", hint)
+        require(
+            is_compatible(each), f"its parameter or result of type {each} has no lowering", hint
+        )
     extras = [
         given if len(group) == 1 or isinstance(each, PointerType) else {}
         for given, group in zip(argument_attributes(op), groups, strict=True)
@@ -50,12 +57,18 @@ def convert_function(b: Lowering, op: Op, attrs: dict[str, Any]) -> Op:
         parameters = iter([entry.add_argument(each) for each in signature.inputs])
         with b.inside(entry, entry.first):
             for argument in old[: len(groups)]:
-                argument.replace_uses(b.cast(descriptors.from_parameters(b, argument.type, parameters), argument.type))
+                argument.replace_uses(
+                    b.cast(descriptors.from_parameters(b, argument.type, parameters), argument.type)
+                )
     return function
 
 
 def plain_attributes(op: Op) -> dict[str, Any]:
-    return {key: value for key, value in op.attrs.items() if key not in op.info.kinds or key.startswith("sym_")}
+    return {
+        key: value
+        for key, value in op.attrs.items()
+        if key not in op.info.kinds or key.startswith("sym_")
+    }
 
 
 def _call_through_c_interface(b: Lowering, op: Op, function: Op) -> None:
@@ -70,7 +83,10 @@ def _call_through_c_interface(b: Lowering, op: Op, function: Op) -> None:
                 value, arguments[-1] = arguments[-1], b.stack_slot(arguments[-1].type)
                 b.op("llvm.store", value, arguments[-1])
         results = function.function_type.results
-        require(not any(isinstance(each, StructType) for each in results), "a C interface can return only a scalar")
+        require(
+            not any(isinstance(each, StructType) for each in results),
+            "a C interface can return only a scalar",
+        )
         b.op("llvm.return", b.call(f"_mlir_ciface_{op.sym_name}", arguments, *results))
 
 
@@ -96,7 +112,12 @@ def return_values(b: Lowering, op: Op) -> None:
 @rules.on("func.call", "func.call_indirect")
 def _call(b: Lowering, op: Op) -> list[Value]:
     arguments = [each for value in op.operands for each in descriptors.to_arguments(b, value)]
-    call = b.op("llvm.call", arguments, to=_result_types(b, types_of(op.results)), callee=op.attrs.get("callee"))
+    call = b.op(
+        "llvm.call",
+        arguments,
+        to=_result_types(b, types_of(op.results)),
+        callee=op.attrs.get("callee"),
+    )
     return b.members(call.result) if len(op.results) > 1 else call.results
 
 

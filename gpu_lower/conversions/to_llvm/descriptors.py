@@ -25,7 +25,11 @@ class Descriptor:
         self.element = b.type(memref.type.element)
 
     def _field(self, static: int | None, *position: int) -> Value:
-        return self.b.member(self.value, *position) if static is None else self.b.literal(static, self.b.index)
+        return (
+            self.b.member(self.value, *position)
+            if static is None
+            else self.b.literal(static, self.b.index)
+        )
 
     @property
     def allocated(self) -> Value:
@@ -84,15 +88,26 @@ def sizes_of(b: Lowering, type: Type, dynamic: Sequence[Value] = ()) -> list[Val
     return [b.get(next(given)) if size is None else b.literal(size, b.index) for size in type.shape]
 
 
-def from_pointer(b: Lowering, type: Type, pointer: Value, dynamic: Sequence[Value] = (), allocated: Value | None = None) -> Value:
+def from_pointer(
+    b: Lowering,
+    type: Type,
+    pointer: Value,
+    dynamic: Sequence[Value] = (),
+    allocated: Value | None = None,
+) -> Value:
     """The descriptor of a memref that starts at a pointer."""
-    require(type.layout is None or None not in (*type.strides, type.offset), f"{type} does not say where its elements are")
+    require(
+        type.layout is None or None not in (*type.strides, type.offset),
+        f"{type} does not say where its elements are",
+    )
     sizes, stride = sizes_of(b, type, dynamic), b.literal(1, b.index)
     strides: list[Value] = []
     for size, static in zip(reversed(sizes), reversed(type.strides), strict=True):
         strides.insert(0, stride if static is None else b.literal(static, b.index))
         stride = b("llvm.mul", stride, size)
-    pointers = (b("llvm.addrspacecast", p, to=pointer_type(type)) for p in (allocated or pointer, pointer))
+    pointers = (
+        b("llvm.addrspacecast", p, to=pointer_type(type)) for p in (allocated or pointer, pointer)
+    )
     return pack(b, type, [*pointers, b.literal(type.offset, b.index), *sizes, *strides])
 
 
@@ -117,9 +132,17 @@ def parameter_types(b: Lowering, type: Type) -> list[Type]:
         return [b.type(type)]
     if b.bare_pointers:
         static = type.is_static and None not in (*type.strides, type.offset)
-        require(static, f"a bare pointer cannot carry {type}", "give it a static shape and layout, or drop the bare-ptr option")
+        require(
+            static,
+            f"a bare pointer cannot carry {type}",
+            "give it a static shape and layout, or drop the bare-ptr option",
+        )
         return [pointer_type(type)]
-    return [*[pointer_type(type)] * 2, *[b.index] * (1 + 2 * type.rank)] if type.ranked else [b.index, PTR]
+    return (
+        [*[pointer_type(type)] * 2, *[b.index] * (1 + 2 * type.rank)]
+        if type.ranked
+        else [b.index, PTR]
+    )
 
 
 def to_arguments(b: Lowering, value: Value) -> list[Value]:

@@ -14,7 +14,10 @@ from gpu_lower.ir.types import F32, F64, I32
 
 rules = Rules()
 
-_EXACT = {"absf": "fabs", **{n: n for n in ("ceil", "floor", "trunc", "roundeven", "sqrt", "fma", "copysign")}}
+_EXACT = {
+    "absf": "fabs",
+    **{n: n for n in ("ceil", "floor", "trunc", "roundeven", "sqrt", "fma", "copysign")},
+}
 # What `afn` or `fast` allows in f32 on the device: one special-function instruction, or close to it.
 _APPROXIMATE = {
     "exp2": "ex2.approx.ftz.f32",
@@ -37,7 +40,9 @@ def library_call(b: Lowering, name: str, values: Sequence[Value]) -> Value:
 
     def scalar(*arguments: Value) -> Value:
         narrow = type is not wide
-        given = [b("llvm.fpext", v, to=wide) if narrow and is_float(v.type) else v for v in arguments]
+        given = [
+            b("llvm.fpext", v, to=wide) if narrow and is_float(v.type) else v for v in arguments
+        ]
         result: Value = b.call(symbol, given, wide)
         return b("llvm.fptrunc", result, to=type) if narrow else result
 
@@ -55,7 +60,10 @@ def _function(b: Lowering, op: Op) -> Value:
     if b.on_device and type.scalar is F32 and {"afn", "fast"} & set(op.fastmath.split(",")):
         if name in _APPROXIMATE:
             text = f"{_APPROXIMATE[name]} $0, $1;"
-            return b.each_lane(values, lambda x: b("llvm.inline_asm", [x], to=F32, asm_string=text, constraints="=f,f"))
+            return b.each_lane(
+                values,
+                lambda x: b("llvm.inline_asm", [x], to=F32, asm_string=text, constraints="=f,f"),
+            )
         name = "fast_" * (name in _FAST_LIBRARY) + name
     if name == "rsqrt" and not b.on_device:
         return b("llvm.fdiv", b.literal(1, type), b("llvm.intr.sqrt", values, to=type))
@@ -96,19 +104,34 @@ def _power(b: Lowering, op: Op) -> Value:
 
     def scalar(base: Value, power: Value) -> Value:
         power = b.resize(power, I32) if power.type.bits < 32 else power
-        zero, unit, one = b.literal(0, power.type), b.literal(1, power.type), b.literal(1, base.type)
+        zero, unit, one = (
+            b.literal(0, power.type),
+            b.literal(1, power.type),
+            b.literal(1, base.type),
+        )
 
         def step(carried: list[Value]) -> tuple[Value, list[Value]]:
             product, square, left = carried
             odd = b("llvm.icmp", b("llvm.and", left, unit), zero, predicate="ne")
-            product, left = b("llvm.select", odd, b(times, product, square), product), b("llvm.lshr", left, unit)
-            return b("llvm.icmp", left, zero, predicate="ne"), [product, b(times, square, square), left]
+            product, left = (
+                b("llvm.select", odd, b(times, product, square), product),
+                b("llvm.lshr", left, unit),
+            )
+            return b("llvm.icmp", left, zero, predicate="ne"), [
+                product,
+                b(times, square, square),
+                left,
+            ]
 
-        result = scf.build_while(b, [one, base, b("llvm.intr.abs", power, is_int_min_poison=0)], step)[0]
+        result = scf.build_while(
+            b, [one, base, b("llvm.intr.abs", power, is_int_min_poison=0)], step
+        )[0]
         if floating:
             inverse = b("llvm.fdiv", one, result)
         else:
-            is_unit = b("llvm.icmp", b("llvm.intr.abs", base, is_int_min_poison=0), one, predicate="eq")
+            is_unit = b(
+                "llvm.icmp", b("llvm.intr.abs", base, is_int_min_poison=0), one, predicate="eq"
+            )
             inverse = b("llvm.select", is_unit, result, b.literal(0, base.type))
         return b("llvm.select", b("llvm.icmp", power, zero, predicate="slt"), inverse, result)
 

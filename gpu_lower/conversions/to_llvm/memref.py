@@ -15,7 +15,16 @@ from gpu_lower.dialects.llvm.types import PTR, ArrayType, PointerType, is_compat
 from gpu_lower.ir.attributes import Dense
 from gpu_lower.ir.core import Op, Region, Value
 from gpu_lower.ir.declaration import require
-from gpu_lower.ir.types import I8, I64, IntegerType, MemRefType, Strided, TensorType, Type, byte_size
+from gpu_lower.ir.types import (
+    I8,
+    I64,
+    IntegerType,
+    MemRefType,
+    Strided,
+    TensorType,
+    Type,
+    byte_size,
+)
 from gpu_lower.targets import GLOBAL_SPACE
 
 rules = Rules()
@@ -30,14 +39,21 @@ _ATOMICS = {
 
 def span(type: Type) -> int:
     """How many elements lie from a static memref's pointer to its end."""
-    require(type.is_static and None not in (*type.strides, type.offset), f"{type} must have a static size")
-    last = sum((size - 1) * abs(stride) for size, stride in zip(type.shape, type.strides, strict=True))
+    require(
+        type.is_static and None not in (*type.strides, type.offset),
+        f"{type} must have a static size",
+    )
+    last = sum(
+        (size - 1) * abs(stride) for size, stride in zip(type.shape, type.strides, strict=True)
+    )
     return int(type.count and type.offset + last + 1)
 
 
 def shared_buffer(b: Lowering, type: Type, name: str, alignment: int | None) -> Value:
     """A new buffer in shared memory, one for each block."""
-    symbol = b.define("memref.global", name or "shared", type=type, sym_visibility="private", alignment=alignment)
+    symbol = b.define(
+        "memref.global", name or "shared", type=type, sym_visibility="private", alignment=alignment
+    )
     return b("memref.get_global", to=type, name=symbol)
 
 
@@ -55,21 +71,29 @@ def _allocation_size(b: Lowering, op: Op) -> Value:
 
 def _outlives_iteration(value: Value) -> bool:
     views = (r for user in value.users for r in user.results if isinstance(r.type, MemRefType))
-    return any(user.has("terminator") or user.regions for user in value.users) or any(map(_outlives_iteration, views))
+    return any(user.has("terminator") or user.regions for user in value.users) or any(
+        map(_outlives_iteration, views)
+    )
 
 
 @rules.on("memref.alloc", "memref.alloca")
 def _allocate(b: Lowering, op: Op) -> Value:
     type = op.result.type
     if memref.is_shared(type) and b.on_device:
-        require(type.is_static, f"a shared buffer needs a static size, unlike {type}", "use gpu.dynamic_shared_memory")
+        require(
+            type.is_static,
+            f"a shared buffer needs a static size, unlike {type}",
+            "use gpu.dynamic_shared_memory",
+        )
         return shared_buffer(b, type, op.result.hint, op.alignment)
     alignment = max(op.alignment or 0, descriptors.element_bytes(b, type), _DEFAULT_ALIGNMENT)
     if op.name == "memref.alloca":
         if type.is_static and not _outlives_iteration(op.result):
             pointer = b.stack_slot(b.type(type.element), span(type), alignment)
         else:
-            pointer = b("llvm.alloca", _allocation_size(b, op), to=PTR, elem_type=I8, alignment=alignment)
+            pointer = b(
+                "llvm.alloca", _allocation_size(b, op), to=PTR, elem_type=I8, alignment=alignment
+            )
         return descriptors.from_pointer(b, type, pointer, op.sizes)
     size, padding = _allocation_size(b, op), alignment * (alignment > _MALLOC_ALIGNMENT)
     pointer = allocated = b.call("malloc", [b("llvm.add", size, b.literal(padding, I64))], PTR)
@@ -122,14 +146,23 @@ def _atomic(b: Lowering, op: Op) -> Value:
     address, element = descriptor.address(op.indices), descriptor.element
     require(element.bits in (8, 16, 32, 64), f"there are no atomics on {type}")
     if not op.regions and op.kind in _ATOMICS and (is_compatible(type) or op.kind != "addf"):
-        return b("llvm.atomicrmw", address, b.get(op.value), bin_op=_ATOMICS[op.kind], ordering="acq_rel")
+        return b(
+            "llvm.atomicrmw", address, b.get(op.value), bin_op=_ATOMICS[op.kind], ordering="acq_rel"
+        )
     word = IntegerType(element.bits)
 
     def attempt(carried: list[Value]) -> tuple[Value, list[Value]]:
         old = b.cast(b("llvm.bitcast", carried[0], to=element), type)
         new = b.inline(op.body, [old])[0] if op.regions else b(COMBINERS[op.kind], old, op.value)
         new = b("llvm.bitcast", b.get(new), to=word)
-        swap = b("llvm.cmpxchg", address, carried[0], new, success_ordering="acq_rel", failure_ordering="monotonic")
+        swap = b(
+            "llvm.cmpxchg",
+            address,
+            carried[0],
+            new,
+            success_ordering="acq_rel",
+            failure_ordering="monotonic",
+        )
         return b("llvm.icmp", b.member(swap, 0), carried[0], predicate="ne"), [b.member(swap, 0)]
 
     first = b("llvm.load", address, to=word, ordering="monotonic", alignment=byte_size(word))
@@ -143,7 +176,11 @@ def _copy(b: Lowering, op: Op) -> None:
         ranked = source.type if source.type.ranked else target.type
         layout = Strided((None,) * ranked.rank, None)
         source, target = (
-            v if v.type.ranked else b("memref.cast", v, to=MemRefType(ranked.shape, ranked.element, layout, v.type.space))
+            v
+            if v.type.ranked
+            else b(
+                "memref.cast", v, to=MemRefType(ranked.shape, ranked.element, layout, v.type.space)
+            )
             for v in (source, target)
         )
     if not source.type.ranked:
@@ -179,7 +216,10 @@ def _global(b: Lowering, op: Op) -> None:
         linkage="external" if shared and not count else "internal",
         constant=op.constant and isinstance(value, Dense),
         value=value if isinstance(value, Dense) else None,
-        alignment=max(op.alignment or (8 if shared and element is I64 else _DEFAULT_ALIGNMENT), byte_size(element)),
+        alignment=max(
+            op.alignment or (8 if shared and element is I64 else _DEFAULT_ALIGNMENT),
+            byte_size(element),
+        ),
         addr_space=_global_space(b, type),
     )
 
@@ -187,7 +227,9 @@ def _global(b: Lowering, op: Op) -> None:
 @rules.on("memref.get_global")
 def _get_global(b: Lowering, op: Op) -> Value:
     type = op.result.type
-    address = b("llvm.mlir.addressof", to=PointerType(_global_space(b, type)), global_name=op.attrs["name"])
+    address = b(
+        "llvm.mlir.addressof", to=PointerType(_global_space(b, type)), global_name=op.attrs["name"]
+    )
     return descriptors.from_pointer(b, type, address)
 
 
@@ -217,11 +259,17 @@ def _cast(b: Lowering, op: Op) -> Value:
         return b.get(source)
     if type.ranked:
         rank, fields = b.members(b.get(source))
-        require_at_run_time(b, b("llvm.icmp", rank, b.literal(type.rank, b.index), predicate="eq"), f"this memref's rank is not that of {type}")
+        require_at_run_time(
+            b,
+            b("llvm.icmp", rank, b.literal(type.rank, b.index), predicate="eq"),
+            f"this memref's rank is not that of {type}",
+        )
         return b("llvm.load", fields, to=b.type(type))
     layout = b.type(source.type)
     if _outlives_iteration(op.result):
-        return descriptors.to_unranked(b, source, type, b("llvm.alloca", b.literal(1, I64), to=PTR, elem_type=layout))
+        return descriptors.to_unranked(
+            b, source, type, b("llvm.alloca", b.literal(1, I64), to=PTR, elem_type=layout)
+        )
     return descriptors.to_unranked(b, source, type, b.stack_slot(layout))
 
 
@@ -243,7 +291,12 @@ def _dimension(b: Lowering, op: Op) -> Value:
         return b("llvm.load", b.offset(b.offset(numbers, 1, b.index), index, b.index), to=b.index)
     size, *others = Descriptor(b, op.source).sizes
     for axis, other in enumerate(others, 1):
-        size = b("llvm.select", b("llvm.icmp", index, b.literal(axis, b.index), predicate="eq"), other, size)
+        size = b(
+            "llvm.select",
+            b("llvm.icmp", index, b.literal(axis, b.index), predicate="eq"),
+            other,
+            size,
+        )
     return size
 
 
@@ -270,11 +323,15 @@ def _metadata(b: Lowering, op: Op) -> list[Value]:
 @rules.on("memref.reinterpret_cast")
 def _reinterpret(b: Lowering, op: Op) -> Value:
     entries = [each for group in memref.slices(op) for each in group]
-    numbers = [b.get(each) if isinstance(each, Value) else b.literal(each, b.index) for each in entries]
+    numbers = [
+        b.get(each) if isinstance(each, Value) else b.literal(each, b.index) for each in entries
+    ]
     return descriptors.pack(b, op.result.type, [*_pointers(b, op.source), *numbers])
 
 
 @rules.on("memref.view")
 def _view(b: Lowering, op: Op) -> Value:
     source = Descriptor(b, op.source)
-    return descriptors.from_pointer(b, op.result.type, source.address([op.shift]), op.sizes, source.allocated)
+    return descriptors.from_pointer(
+        b, op.result.type, source.address([op.shift]), op.sizes, source.allocated
+    )

@@ -32,7 +32,9 @@ def widen(b: Lowering, bits: Value, format: Format) -> Value:
     magnitude = op("and", word, 0x7F)
     moved = op("shl", magnitude, 23 - format.fraction_bits)
     normal = op("add", moved, (127 - format.bias) << 23)
-    small = b("llvm.fmul", b("llvm.uitofp", magnitude, to=floats), b.literal(format.decode(1), floats))
+    small = b(
+        "llvm.fmul", b("llvm.uitofp", magnitude, to=floats), b.literal(format.decode(1), floats)
+    )
     is_small = op("icmp", magnitude, 1 << format.fraction_bits, predicate="ult")
     result = op("select", is_small, b("llvm.bitcast", small, to=word.type), normal)
     is_special = op("icmp", magnitude, format.overflow, predicate="uge")
@@ -55,17 +57,34 @@ def narrow(b: Lowering, value: Value, format: Format, mode: str) -> Value:
     dropped = op("intr.umin", dropped, source.fraction_bits + 2)
     below = op("sub", op("shl", 1, dropped), 1)
     half = op("lshr", below, 1)
-    outward = op("icmp", sign, int(mode == "downward") + 2 * (mode == "toward_zero"), predicate="eq")
+    outward = op(
+        "icmp", sign, int(mode == "downward") + 2 * (mode == "toward_zero"), predicate="eq"
+    )
     if mode == "to_nearest_even":
-        bias, limit = op("add", half, op("and", op("lshr", digits, dropped), 1)), op("add", 0, format.overflow)
+        bias, limit = (
+            op("add", half, op("and", op("lshr", digits, dropped), 1)),
+            op("add", 0, format.overflow),
+        )
     elif mode == "to_nearest_away":
         bias, limit = op("add", half, 1), op("add", 0, format.overflow)
     else:
-        bias, limit = op("select", outward, below, 0), op("select", outward, format.overflow, format.overflow - 1)
+        bias, limit = (
+            op("select", outward, below, 0),
+            op("select", outward, format.overflow, format.overflow - 1),
+        )
     result = op("lshr", op("add", digits, bias), dropped)
-    result = op("intr.umin", op("add", result, op("shl", op("intr.smax", above, 0), format.fraction_bits)), limit)
+    result = op(
+        "intr.umin",
+        op("add", result, op("shl", op("intr.smax", above, 0), format.fraction_bits)),
+        limit,
+    )
     for predicate, special in (("eq", float("inf")), ("ugt", float("nan"))):
-        result = op("select", op("icmp", magnitude, source.overflow, predicate=predicate), format.encode(special), result)
+        result = op(
+            "select",
+            op("icmp", magnitude, source.overflow, predicate=predicate),
+            format.encode(special),
+            result,
+        )
     result = op("or", result, op("shl", sign, format.bits - 1))
     return b.resize(result, word.type.with_scalar(IntegerType(format.bits)))
 
@@ -74,9 +93,9 @@ def through_f32(b: Lowering, op: Op) -> Value | None:
     """An op on a type that has no arithmetic of its own, computed in f32."""
     if not any(is_fp8(value.type) for value in (*op.operands, *op.results)):
         return None
-    wide = [b("arith.extf", v, to=v.type.with_scalar(F32)) if is_fp8(v.type) else v for v in op.operands]
+    wide = [
+        b("arith.extf", v, to=v.type.with_scalar(F32)) if is_fp8(v.type) else v for v in op.operands
+    ]
     type = op.result.type
     result = b(op.name, *wide, to=type.with_scalar(F32) if is_fp8(type) else type, **op.attrs)
     return b("arith.truncf", result, to=type) if is_fp8(type) else result
-
-

@@ -27,7 +27,9 @@ def points(shape: Iterable[int]) -> list[Point]:
 
 
 def flat(point: Iterable[int], shape: Sequence[int]) -> int:
-    return functools.reduce(lambda so_far, pair: so_far * pair[1] + pair[0], zip(point, shape, strict=True), 0)
+    return functools.reduce(
+        lambda so_far, pair: so_far * pair[1] + pair[0], zip(point, shape, strict=True), 0
+    )
 
 
 def _as_vector(b: Lowering, value: Value) -> Value:
@@ -35,7 +37,9 @@ def _as_vector(b: Lowering, value: Value) -> Value:
     return converted if isinstance(converted.type, VectorType) else b.vector([converted])
 
 
-def gathered(b: Lowering, value: Value, shape: Iterable[int], source_of: Callable[[Point], Iterable[int]]) -> Value:
+def gathered(
+    b: Lowering, value: Value, shape: Iterable[int], source_of: Callable[[Point], Iterable[int]]
+) -> Value:
     """A vector of a shape, whose element at each point comes from the point that `source_of` gives."""
     lanes = [flat(source_of(point), shape_of(value.type)) for point in points(shape)]
     picked = b.pick(_as_vector(b, value), lanes)
@@ -57,7 +61,11 @@ def _overlay(b: Lowering, whole: Value, part: Value, lanes: Sequence[int]) -> Va
 def _broadcast(b: Lowering, op: Op) -> Value:
     source, shape = shape_of(op.source.type), op.result.type.shape
     start = len(shape) - len(source)
-    return b.get(gathered(b, op.source, shape, lambda p: (i % n for i, n in zip(p[start:], source, strict=True))))
+    return b.get(
+        gathered(
+            b, op.source, shape, lambda p: (i % n for i, n in zip(p[start:], source, strict=True))
+        )
+    )
 
 
 @rules.on("vector.shape_cast", "vector.bitcast")
@@ -68,7 +76,9 @@ def _cast(b: Lowering, op: Op) -> Value:
 @rules.on("vector.transpose")
 def _transpose(b: Lowering, op: Op) -> Value:
     order = [op.permutation.index(axis) for axis in range(len(op.permutation))]
-    return b.get(gathered(b, op.source, op.result.type.shape, lambda point: (point[i] for i in order)))
+    return b.get(
+        gathered(b, op.source, op.result.type.shape, lambda point: (point[i] for i in order))
+    )
 
 
 @rules.on("vector.extract", "vector.insert")
@@ -79,13 +89,19 @@ def _element(b: Lowering, op: Op) -> Value:
     start = b.literal(0, b.index)
     for axis, index in enumerate(mixed(op.static_position, op.position)):
         index = b.get(index) if isinstance(index, Value) else b.literal(index, b.index)
-        start = b("llvm.add", start, b("llvm.mul", index, b.literal(math.prod(shape[axis + 1 :]), b.index)))
+        start = b(
+            "llvm.add",
+            start,
+            b("llvm.mul", index, b.literal(math.prod(shape[axis + 1 :]), b.index)),
+        )
     count = math.prod(shape[len(op.static_position) :])
     part = op.value if op.name == "vector.insert" else op.result
     if start.integer is not None and isinstance(part.type, VectorType):
         lanes = range(start.integer, start.integer + count)
         require(0 <= lanes.start <= source.type.count - count, "its position is out of bounds")
-        return b.pick(source, lanes) if part is op.result else _overlay(b, source, b.get(part), lanes)
+        return (
+            b.pick(source, lanes) if part is op.result else _overlay(b, source, b.get(part), lanes)
+        )
     places = [b("llvm.add", start, b.literal(step, b.index)) for step in range(count)]
     if part is op.result:
         elements = [b("llvm.extractelement", source, place) for place in places]
@@ -98,7 +114,10 @@ def _element(b: Lowering, op: Op) -> Value:
 def _window(op: Op, sizes: Sequence[int]) -> list[int]:
     whole = op.source.type.shape
     offsets = (*op.offsets, *[0] * (len(whole) - len(op.offsets)))
-    return [flat(map(sum, zip(p, offsets, strict=True)), whole) for p in points((*[1] * (len(whole) - len(sizes)), *sizes))]
+    return [
+        flat(map(sum, zip(p, offsets, strict=True)), whole)
+        for p in points((*[1] * (len(whole) - len(sizes)), *sizes))
+    ]
 
 
 @rules.on("vector.extract_strided_slice")
@@ -114,13 +133,19 @@ def _insert_slice(b: Lowering, op: Op) -> Value:
 @rules.on("vector.shuffle")
 def _shuffle(b: Lowering, op: Op) -> Value:
     row = math.prod(op.a.type.shape[1:])
-    return b.pick(b.get(op.a), [max(index * row + i, -1) for index in op.mask for i in range(row)], b.get(op.b))
+    return b.pick(
+        b.get(op.a),
+        [max(index * row + i, -1) for index in op.mask for i in range(row)],
+        b.get(op.b),
+    )
 
 
 @rules.on("vector.interleave")
 def _interleave(b: Lowering, op: Op) -> Value:
     count = op.a.type.count
-    return b.pick(b.get(op.a), [lane + side for lane in range(count) for side in (0, count)], b.get(op.b))
+    return b.pick(
+        b.get(op.a), [lane + side for lane in range(count) for side in (0, count)], b.get(op.b)
+    )
 
 
 @rules.on("vector.deinterleave")
@@ -158,7 +183,10 @@ def _create_mask(b: Lowering, op: Op) -> Value:
 
 @rules.on("vector.constant_mask")
 def _constant_mask(b: Lowering, op: Op) -> Value:
-    inside = (all(map(int.__lt__, point, op.mask_dim_sizes)) for point in points(op.result.type.shape or (1,)))
+    inside = (
+        all(map(int.__lt__, point, op.mask_dim_sizes))
+        for point in points(op.result.type.shape or (1,))
+    )
     return b.literals(list(inside), I1)
 
 
@@ -187,7 +215,12 @@ def _reduce_axes(b: Lowering, op: Op) -> Value:
     kept = [axis for axis in range(len(shape)) if axis not in reduced]
     total = gathered(b, op.acc, shape_of(op.acc.type), lambda point: point)
     for step in points(shape[axis] for axis in reduced):
-        part = gathered(b, op.source, shape_of(op.acc.type), functools.partial(_merged, kept, reduced=reduced, step=step))
+        part = gathered(
+            b,
+            op.source,
+            shape_of(op.acc.type),
+            functools.partial(_merged, kept, reduced=reduced, step=step),
+        )
         total = b(vector.combiner(op.kind, total.type), total, part)
     return _finish(b, total, op.result.type)
 
@@ -196,14 +229,20 @@ def _reduce_axes(b: Lowering, op: Op) -> Value:
 def _scan(b: Lowering, op: Op) -> list[Value]:
     shape, axis, rest = op.source.type.shape, op.reduction_dim, op.initial.type.shape
     kept = [each for each in range(len(shape)) if each != axis]
-    places = [functools.partial(_merged, kept, reduced=[axis], step=(i,)) for i in range(shape[axis])]
+    places = [
+        functools.partial(_merged, kept, reduced=[axis], step=(i,)) for i in range(shape[axis])
+    ]
     parts = [gathered(b, op.source, rest, place) for place in places]
     if not op.inclusive:
         parts = [gathered(b, op.initial, rest, lambda point: point), *parts[:-1]]
-    totals = list(itertools.accumulate(parts, lambda x, y: b(vector.combiner(op.kind, x.type), x, y)))
+    totals = list(
+        itertools.accumulate(parts, lambda x, y: b(vector.combiner(op.kind, x.type), x, y))
+    )
     result = b.get(op.source)
     for place, total in zip(places, totals, strict=True):
-        result = _overlay(b, result, b.get(total), [flat(place(point), shape) for point in points(rest)])
+        result = _overlay(
+            b, result, b.get(total), [flat(place(point), shape) for point in points(rest)]
+        )
     return [result, b.get(totals[-1])]
 
 
@@ -222,25 +261,46 @@ def _contract(b: Lowering, op: Op) -> Value:
     total = gathered(b, op.acc, shape, lambda point: point)
 
     def factor(value: Value, used: list[int], step: Point) -> Value:
-        part = gathered(b, value, shape, lambda at: (_merged(kept, at, reduced, step)[i] for i in used))
+        part = gathered(
+            b, value, shape, lambda at: (_merged(kept, at, reduced, step)[i] for i in used)
+        )
         if part.type is total.type:
             return part
-        return b("arith.extf" if is_float(total.type.scalar) else "arith.extsi", part, to=total.type)
+        return b(
+            "arith.extf" if is_float(total.type.scalar) else "arith.extsi", part, to=total.type
+        )
 
     for step in points(sizes[axis] for axis in reduced):
-        total = _accumulate(b, op.kind, factor(op.lhs, inputs[0], step), factor(op.rhs, inputs[1], step), total)
+        total = _accumulate(
+            b, op.kind, factor(op.lhs, inputs[0], step), factor(op.rhs, inputs[1], step), total
+        )
     return _finish(b, total, op.result.type)
 
 
 @rules.on("vector.outerproduct")
 def _outer_product(b: Lowering, op: Op) -> Value:
     shape = op.result.type.shape
-    x, y = gathered(b, op.lhs, shape, lambda point: point[:1]), gathered(b, op.rhs, shape, lambda point: point[1:])
-    return b.get(_accumulate(b, op.kind, x, y, op.acc and gathered(b, op.acc, shape, lambda point: point)))
+    x, y = (
+        gathered(b, op.lhs, shape, lambda point: point[:1]),
+        gathered(b, op.rhs, shape, lambda point: point[1:]),
+    )
+    return b.get(
+        _accumulate(b, op.kind, x, y, op.acc and gathered(b, op.acc, shape, lambda point: point))
+    )
 
 
-_PUNCTUATION = {"newline": ("printNewline", "\n"), "comma": ("printComma", ", "), "open": ("printOpen", "( "), "close": ("printClose", " )")}
-_FLOAT_PRINTERS: dict[Type, str] = {F16: "printF16", BF16: "printBF16", F32: "printF32", F64: "printF64"}
+_PUNCTUATION = {
+    "newline": ("printNewline", "\n"),
+    "comma": ("printComma", ", "),
+    "open": ("printOpen", "( "),
+    "close": ("printClose", " )"),
+}
+_FLOAT_PRINTERS: dict[Type, str] = {
+    F16: "printF16",
+    BF16: "printBF16",
+    F32: "printF32",
+    F64: "printF64",
+}
 
 
 @rules.on("vector.print")
@@ -260,13 +320,21 @@ def _print(b: Lowering, op: Op) -> object:
         if is_fp8(value.type):
             value = b("arith.extf", value, to=F32)
         unsigned = value.type in (INDEX, I1) or value.type.text[0] == "u"
-        converted = b.get(value) if is_float(value.type) else b.resize(b.get(value), I64, not unsigned)
+        converted = (
+            b.get(value) if is_float(value.type) else b.resize(b.get(value), I64, not unsigned)
+        )
         if b.on_device:
-            b.op("gpu.printf", [converted], format="%g" if is_float(value.type) else "%llu" if unsigned else "%lld")
+            b.op(
+                "gpu.printf",
+                [converted],
+                format="%g" if is_float(value.type) else "%llu" if unsigned else "%lld",
+            )
         else:
             if value.type in (F16, BF16):
                 converted = b("llvm.bitcast", converted, to=I16)
-            b.call(_FLOAT_PRINTERS.get(value.type, "printU64" if unsigned else "printI64"), [converted])
+            b.call(
+                _FLOAT_PRINTERS.get(value.type, "printU64" if unsigned else "printI64"), [converted]
+            )
     if text and b.on_device:
         b.op("gpu.printf", format=text)
     elif text:

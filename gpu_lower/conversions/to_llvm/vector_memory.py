@@ -16,7 +16,9 @@ from gpu_lower.ir.types import I1, VectorType, byte_size
 rules = Rules()
 
 
-def _lanewise(b: Lowering, op: Op, base: Descriptor, steps: Value, mask: Value | None, padding: Value | None) -> Value | None:
+def _lanewise(
+    b: Lowering, op: Op, base: Descriptor, steps: Value, mask: Value | None, padding: Value | None
+) -> Value | None:
     """Move each lane that the mask allows, at `steps` elements from the op's indices."""
     type = b.type(vector.moved_type(op))
     addresses = b.offset(base.address(op.indices), steps, base.element)
@@ -27,7 +29,13 @@ def _lanewise(b: Lowering, op: Op, base: Descriptor, steps: Value, mask: Value |
     return None
 
 
-def _move(b: Lowering, op: Op, axes: list[int | None], mask: Value | None = None, padding: Value | None = None) -> Value | None:
+def _move(
+    b: Lowering,
+    op: Op,
+    axes: list[int | None],
+    mask: Value | None = None,
+    padding: Value | None = None,
+) -> Value | None:
     """`axes` gives the memref's dimension along each axis of the vector."""
     base, type = Descriptor(b, op.base), vector.moved_type(op)
     shape, strides = type.shape, base.strides
@@ -40,23 +48,45 @@ def _move(b: Lowering, op: Op, axes: list[int | None], mask: Value | None = None
         for axis, dimension in enumerate(axes):
             if dimension is not None:
                 indices = b.literals([point[axis] for point in points(shape)], b.index)
-                steps = b("llvm.add", steps, b("llvm.mul", indices, b.splat(strides[dimension], type.count)))
+                steps = b(
+                    "llvm.add",
+                    steps,
+                    b("llvm.mul", indices, b.splat(strides[dimension], type.count)),
+                )
         return _lanewise(b, op, base, steps, mask, padding)
     require(mask is None, "it cannot mask a memref of vectors")
     width = type.count if whole or not shape else shape[-1]
     start, rows = base.address(op.indices), []
     for number, point in enumerate([()] if whole else points(shape[:-1])):
-        terms = (b("llvm.mul", strides[d], b.literal(i, b.index)) for i, d in zip(point, axes, strict=False) if d is not None)
+        terms = (
+            b("llvm.mul", strides[d], b.literal(i, b.index))
+            for i, d in zip(point, axes, strict=False)
+            if d is not None
+        )
         step = functools.reduce(lambda x, y: b("llvm.add", x, y), terms, b.literal(0, b.index))
         address = b.offset(start, step, base.element)
         alignment = (not number and op.attrs.get("alignment")) or byte_size(base.element)
         if op.results:
-            rows.append(b("llvm.load", address, to=VectorType((width,), b.type(type.element)), alignment=alignment))
+            rows.append(
+                b(
+                    "llvm.load",
+                    address,
+                    to=VectorType((width,), b.type(type.element)),
+                    alignment=alignment,
+                )
+            )
         else:
-            b.op("llvm.store", b.pick(b.get(op.value), range(number * width, (number + 1) * width)), address, alignment=alignment)
+            b.op(
+                "llvm.store",
+                b.pick(b.get(op.value), range(number * width, (number + 1) * width)),
+                address,
+                alignment=alignment,
+            )
     while len(rows) > 1:
         pairs = zip(rows[::2], rows[1::2], strict=False)
-        rows = [b.pick(x, range(x.type.count + y.type.count), y) for x, y in pairs] + rows[len(rows) // 2 * 2 :]
+        rows = [b.pick(x, range(x.type.count + y.type.count), y) for x, y in pairs] + rows[
+            len(rows) // 2 * 2 :
+        ]
     return rows[0] if rows else None
 
 
@@ -64,7 +94,11 @@ def _move(b: Lowering, op: Op, axes: list[int | None], mask: Value | None = None
 def _load_or_store(b: Lowering, op: Op) -> Value | None:
     rank = op.base.type.rank
     axes = [axis if axis >= 0 else None for axis in range(rank - vector.moved_type(op).rank, rank)]
-    return _move(b, op, axes, b.get(op.mask), b.get(op.value)) if "masked" in op.name else _move(b, op, axes)
+    return (
+        _move(b, op, axes, b.get(op.mask), b.get(op.value))
+        if "masked" in op.name
+        else _move(b, op, axes)
+    )
 
 
 @rules.on("vector.transfer_read", "vector.transfer_write")
@@ -78,7 +112,9 @@ def _transfer(b: Lowering, op: Op) -> Value | None:
                 masks.append(below(b, type.shape, axis, room))
     if op.mask:
         used = vector.mask_axes(op.permutation_map)
-        masks.append(gathered(b, op.mask, type.shape, lambda point: [point[axis] for axis in used] or [0]))
+        masks.append(
+            gathered(b, op.mask, type.shape, lambda point: [point[axis] for axis in used] or [0])
+        )
     if not masks:
         return _move(b, op, axes)
     padding = b.splat(b.get(op.padding), type.count) if op.results else None
@@ -105,6 +141,9 @@ def _packed(b: Lowering, op: Op) -> Value | None:
 @rules.on("vector.type_cast")
 def _type_cast(b: Lowering, op: Op) -> Value:
     source, type = Descriptor(b, op.source), op.result.type
-    packed = source.type.is_contiguous and (type.count == 1 or byte_size(type.element) == type.element.count * byte_size(type.element.scalar))
+    packed = source.type.is_contiguous and (
+        type.count == 1
+        or byte_size(type.element) == type.element.count * byte_size(type.element.scalar)
+    )
     require(packed, f"the elements of {source.type} do not lie as those of {type} do")
     return descriptors.from_pointer(b, type, source.address(), (), source.allocated)

@@ -42,7 +42,12 @@ declare(
     "host",
     hostShared=kinds.UNIT,
 )
-declare("gpu.dealloc", f"{AFTER}, memref: memref -> {GIVES_TOKEN}", "&async $memref attrs : type($memref)", "host")
+declare(
+    "gpu.dealloc",
+    f"{AFTER}, memref: memref -> {GIVES_TOKEN}",
+    "&async $memref attrs : type($memref)",
+    "host",
+)
 declare(
     "gpu.memcpy",
     f"{AFTER}, target: memref, source: memref -> {GIVES_TOKEN}",
@@ -70,5 +75,10 @@ def _verify_alloc(op: Op) -> None:
 @verifier("gpu.memcpy")
 def _verify_memcpy(op: Op) -> None:
     source, target = op.source.type, op.target.type
-    agree = all(None in pair or pair[0] == pair[1] for pair in zip(source.shape, target.shape, strict=False))
-    require(agree and (source.rank, source.element) == (target.rank, target.element), f"{source} and {target} do not match")
+    agree = all(
+        None in pair or pair[0] == pair[1] for pair in zip(source.shape, target.shape, strict=False)
+    )
+    require(
+        agree and (source.rank, source.element) == (target.rank, target.element),
+        f"{source} and {target} do not match",
+    )

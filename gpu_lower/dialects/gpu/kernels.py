@@ -24,9 +24,13 @@ KERNEL_HOLDERS = ("gpu.launch", "gpu.module")
 HINTS = ("known_block_size", "known_grid_size", "known_cluster_size")
 _WORKGROUP_COUNT = "workgroup_attributions"
 _SIZES = ", ".join(
-    f"{name}_{axis}: int{'?' * (name == 'cluster')}" for name in ("grid", "block", "cluster") for axis in "xyz"
+    f"{name}_{axis}: int{'?' * (name == 'cluster')}"
+    for name in ("grid", "block", "cluster")
+    for axis in "xyz"
 )
-_ATTRIBUTIONS = {f"{name}_attrib_attrs": kinds.DICTIONARIES.optional for name in ("workgroup", "private")}
+_ATTRIBUTIONS = {
+    f"{name}_attrib_attrs": kinds.DICTIONARIES.optional for name in ("workgroup", "private")
+}
 
 declare(
     "gpu.module",
@@ -124,7 +128,9 @@ class _Function:
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         signature = common.Signature(parser, state)
-        state.attrs["function_type"] = FunctionType(tuple(signature.inputs), tuple(signature.results))
+        state.attrs["function_type"] = FunctionType(
+            tuple(signature.inputs), tuple(signature.results)
+        )
         buffers = _parse_attributions(parser, state)
         if parser.accept("kernel"):
             state.attrs["gpu.kernel"] = UNIT
@@ -240,13 +246,19 @@ def _verify_function(op: Op) -> None:
     common.verify_function(op)
     require(op.regions[0].blocks, "it needs a body")
     require(not (is_kernel(op) and op.function_type.results), "a kernel cannot return values")
-    require(all(len(op.attrs.get(name, "xyz")) == 3 for name in HINTS), "a known size has three entries")
+    require(
+        all(len(op.attrs.get(name, "xyz")) == 3 for name in HINTS), "a known size has three entries"
+    )
 
 
 @verifier("gpu.launch", "gpu.launch_func")
 def _verify_launch(op: Op) -> None:
     require(len(sizes(op, "cluster")) in (0, 3), "a cluster has three sizes")
-    require(not op.ancestor(*KERNEL_HOLDERS), "a launch inside a kernel is not supported", "launch both kernels from the host")
+    require(
+        not op.ancestor(*KERNEL_HOLDERS),
+        "a launch inside a kernel is not supported",
+        "launch both kernels from the host",
+    )
     if op.regions:
         count = 18 if op.cluster_x else 12
         require(op.regions[0].blocks, "it needs a body")
@@ -257,7 +269,10 @@ def _verify_launch(op: Op) -> None:
 def _verify_attributions(op: Op) -> None:
     for buffer in (each for group in attributions(op) for each in group):
         type = buffer.type
-        require(isinstance(type, MemRefType) and type.is_static, f"an attribution must be a static memref, not {type}")
+        require(
+            isinstance(type, MemRefType) and type.is_static,
+            f"an attribution must be a static memref, not {type}",
+        )
 
 
 @linker("gpu.launch_func")

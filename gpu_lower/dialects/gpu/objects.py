@@ -53,7 +53,9 @@ class _Fields(kinds.Kind):
     """`#name<key = value, ...>`, where a key may be left out."""
 
     def fields(self, attribute: Attribute) -> list[tuple[str, Any]]:
-        self.require(isinstance(attribute, DialectAttr) and attribute.name == self.what[1:], attribute)
+        self.require(
+            isinstance(attribute, DialectAttr) and attribute.name == self.what[1:], attribute
+        )
         parser = parser_for(attribute.body or "")
 
         def field() -> tuple[str, Any]:
@@ -70,7 +72,9 @@ class _Fields(kinds.Kind):
 
 class _Target(_Fields):
     def unwrap(self, attribute: Attribute) -> NvvmTarget:
-        given = {k: v.bits if isinstance(v, Number) else v for k, v in self.fields(attribute)}
+        given: dict[str, Any] = {
+            k: v.bits if isinstance(v, Number) else v for k, v in self.fields(attribute)
+        }
         given.pop("verifyTarget", None)
         defaults = NvvmTarget._field_defaults
         self.require(all(type(v) is type(defaults.get(k)) for k, v in given.items()), attribute)

@@ -36,12 +36,16 @@ def _parse_matrix(parser: AttributeParser) -> Type:
     role = parser.string()
     parser.expect(">")
     if len(shape) != 2 or not shape[0] or not shape[1] or role not in ("AOp", "BOp", "COp"):
-        raise parser.error("an mma_matrix has two static sizes, and is an AOp, a BOp or a COp", start)
+        raise parser.error(
+            "an mma_matrix has two static sizes, and is an AOp, a BOp or a COp", start
+        )
     return MatrixType((shape[0], shape[1]), element, role)
 
 
 declare_type("gpu.mma_matrix", _parse_matrix)
-DERIVATIONS["signless"] = lambda t, _: IntegerType(t.element.bits) if isinstance(t.element, IntegerType) else t.element
+DERIVATIONS["signless"] = lambda t, _: (
+    IntegerType(t.element.bits) if isinstance(t.element, IntegerType) else t.element
+)
 
 _BOUND = "(? upper_bound $upper_bound^ ?) attrs"
 _DEVICE = "pure device"
@@ -150,7 +154,12 @@ declare(
     a_transpose=kinds.UNIT,
     b_transpose=kinds.UNIT,
 )
-declare("gpu.subgroup_mma_constant_matrix", f"value: element(result) -> result: {_MATRIX}", "$value attrs : type($result)", _DEVICE)
+declare(
+    "gpu.subgroup_mma_constant_matrix",
+    f"value: element(result) -> result: {_MATRIX}",
+    "$value attrs : type($result)",
+    _DEVICE,
+)
 declare(
     "gpu.subgroup_mma_elementwise",
     f"args: {_MATRIX}* -> result: {_MATRIX}",
@@ -192,7 +201,10 @@ class _PrintfArguments:
 @verifier("gpu.dynamic_shared_memory")
 def _verify_dynamic(op: Op) -> None:
     type = op.result.type
-    require(is_shared(type) and (type.shape, type.element) == ((None,), I8), "it gives a memref<?xi8> in workgroup memory")
+    require(
+        is_shared(type) and (type.shape, type.element) == ((None,), I8),
+        "it gives a memref<?xi8> in workgroup memory",
+    )
 
 
 @verifier("gpu.all_reduce", "gpu.subgroup_reduce")
@@ -210,14 +222,25 @@ def _verify_reduction(op: Op) -> None:
 
 @verifier("gpu.subgroup_reduce", "gpu.rotate")
 def _verify_width(op: Op) -> None:
-    sizes = [op.width] if op.name == "gpu.rotate" else [op.attrs.get("cluster_size", 32), op.cluster_stride]
-    fits = all(0 < size and size & size - 1 == 0 for size in sizes) and sizes[0] * (sizes[1:] or [1])[0] <= 32
-    require(fits, f"its lanes must be a power of two that fits in a warp of 32, but they are {sizes}")
+    sizes = (
+        [op.width]
+        if op.name == "gpu.rotate"
+        else [op.attrs.get("cluster_size", 32), op.cluster_stride]
+    )
+    fits = (
+        all(size > 0 and size & size - 1 == 0 for size in sizes)
+        and sizes[0] * (sizes[1:] or [1])[0] <= 32
+    )
+    require(
+        fits, f"its lanes must be a power of two that fits in a warp of 32, but they are {sizes}"
+    )
 
 
 @verifier("gpu.subgroup_broadcast")
 def _verify_broadcast(op: Op) -> None:
-    require(bool(op.lane) == (op.broadcast_type == "specific_lane"), "only specific_lane takes a lane")
+    require(
+        bool(op.lane) == (op.broadcast_type == "specific_lane"), "only specific_lane takes a lane"
+    )
 
 
 @verifier("gpu.subgroup_mma_load_matrix", "gpu.subgroup_mma_store_matrix")
@@ -230,5 +253,7 @@ def _verify_matrix_access(op: Op) -> None:
 def _verify_compute(op: Op) -> None:
     a, b, c = types_of(op.operands)
     require((a.role, b.role, c.role) == ("AOp", "BOp", "COp"), "it takes an AOp, a BOp and a COp")
-    fits = a.shape[1] == b.shape[0] and c.shape == (a.shape[0], b.shape[1]) and a.element is b.element
+    fits = (
+        a.shape[1] == b.shape[0] and c.shape == (a.shape[0], b.shape[1]) and a.element is b.element
+    )
     require(fits, f"it cannot compute {FunctionType((a, b), (c,))}")

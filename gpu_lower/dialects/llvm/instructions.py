@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from gpu_lower.ir.syntax import State
 
 
-def declare(name: str, signature: str, syntax: str | None, traits: str = "pure", /, **attributes: Kind) -> OpInfo:
+def declare(
+    name: str, signature: str, syntax: str | None, traits: str = "pure", /, **attributes: Kind
+) -> OpInfo:
     return declaration.declare(f"llvm.{name}", signature, syntax, traits, **attributes)
 
 
@@ -37,7 +39,11 @@ _OVERFLOW: dict[str, Kind] = {"overflowFlags": kinds.Flags(types.I32, "nsw nuw")
 _SCOPE = "(? syncscope ( $syncscope^ ) ?)"
 _VOLATILE = "(? volatile $volatile_^ ?)"
 _ATOMIC = f"(? atomic {_SCOPE} $ordering^ ?)"
-_ACCESS: dict[str, Kind] = {"alignment": ALIGNMENT, "volatile_": UNIT, "syncscope": kinds.STRING.optional}
+_ACCESS: dict[str, Kind] = {
+    "alignment": ALIGNMENT,
+    "volatile_": UNIT,
+    "syncscope": kinds.STRING.optional,
+}
 _PLAIN_ACCESS = {**_ACCESS, "nontemporal": UNIT, "ordering": _ORDERING.otherwise("not_atomic")}
 
 # Each instruction on two integers or floats, by arith's name for it.
@@ -74,7 +80,9 @@ def _flags(name: str) -> tuple[str, str, dict[str, Kind]]:
     if name in KEYWORDS:
         word, attribute = KEYWORDS[name]
         return f"(? {word} ${attribute}^ ?)", "", {attribute: UNIT}
-    return ("", _WRAPS, _OVERFLOW) if name in ("add", "sub", "mul", "shl", "trunc") else ("", "", {})
+    return (
+        ("", _WRAPS, _OVERFLOW) if name in ("add", "sub", "mul", "shl", "trunc") else ("", "", {})
+    )
 
 
 for _arith, _name in INTEGER_INSTRUCTIONS.items():
@@ -86,7 +94,12 @@ for _arith, _name in INTEGER_INSTRUCTIONS.items():
         **_kinds,
     ).fold = folding.integer(_arith)
 for _name in FLOAT_INSTRUCTIONS.values():
-    declare(_name, "lhs: llfloats, rhs: like(lhs) -> result: like(lhs)", "$lhs , $rhs attrs : type($lhs)", **FASTMATH)
+    declare(
+        _name,
+        "lhs: llfloats, rhs: like(lhs) -> result: like(lhs)",
+        "$lhs , $rhs attrs : type($lhs)",
+        **FASTMATH,
+    )
 for _name, (_source, _target) in CASTS.items():
     _before, _after, _kinds = _flags(_name)
     declare(
@@ -100,7 +113,12 @@ folder("llvm.sext")(folding.conversion())
 folder("llvm.zext")(folding.conversion(unsigned=True))
 
 _COMPARE = "$predicate $lhs , $rhs attrs : type($lhs)"
-declare("icmp", "lhs: llvm, rhs: like(lhs) -> result: bool(lhs)", _COMPARE, predicate=_Quoted(types.I64, INTEGER_PREDICATES)).fold = folding.comparison
+declare(
+    "icmp",
+    "lhs: llvm, rhs: like(lhs) -> result: bool(lhs)",
+    _COMPARE,
+    predicate=_Quoted(types.I64, INTEGER_PREDICATES),
+).fold = folding.comparison
 declare(
     "fcmp",
     "lhs: llfloats, rhs: like(lhs) -> result: bool(lhs)",
@@ -108,7 +126,9 @@ declare(
     predicate=_Quoted(types.I64, f"_false {FLOAT_PREDICATES} _true"),
     **FASTMATH,
 )
-declare("fneg", "source: llfloats -> result: like(source)", "$source attrs : type($source)", **FASTMATH)
+declare(
+    "fneg", "source: llfloats -> result: like(source)", "$source attrs : type($source)", **FASTMATH
+)
 declare("freeze", "source: llvm -> result: like(source)", "$source attrs : type($source)")
 declare(
     "select",
@@ -117,12 +137,23 @@ declare(
     **FASTMATH,
 ).fold = folding.selection
 
-declare("mlir.constant", "-> result: llvm", "( $value ) attrs : type($result)", "pure constant", value=kinds.ANY)
+declare(
+    "mlir.constant",
+    "-> result: llvm",
+    "( $value ) attrs : type($result)",
+    "pure constant",
+    value=kinds.ANY,
+)
 for _name in ("undef", "poison", "zero"):
     declare(f"mlir.{_name}", "-> result: llvm", "attrs : type($result)")
 declaration.alias("llvm.mlir.null", "llvm.mlir.zero")
 
-declare("extractvalue", "source: aggregate -> result: member(source)", "$source ~ $position attrs : type($source)", position=kinds.I64_ARRAY)
+declare(
+    "extractvalue",
+    "source: aggregate -> result: member(source)",
+    "$source ~ $position attrs : type($source)",
+    position=kinds.I64_ARRAY,
+)
 declare(
     "insertvalue",
     "source: aggregate, value: member(source) -> result: like(source)",
@@ -131,8 +162,17 @@ declare(
 )
 _LANE = "$source [ $position : type($position) ] attrs : type($source)"
 declare("extractelement", "source: vector, position: llints -> result: element(source)", _LANE)
-declare("insertelement", "source: vector, value: element(source), position: llints -> result: like(source)", f"$value , {_LANE}")
-declare("shufflevector", "a: vector, b: like(a) -> result: picked(a)", "$a , $b $mask attrs : type($a)", mask=kinds.I32_ARRAY)
+declare(
+    "insertelement",
+    "source: vector, value: element(source), position: llints -> result: like(source)",
+    f"$value , {_LANE}",
+)
+declare(
+    "shufflevector",
+    "a: vector, b: like(a) -> result: picked(a)",
+    "$a , $b $mask attrs : type($a)",
+    mask=kinds.I32_ARRAY,
+)
 
 declare(
     "alloca",
@@ -189,8 +229,17 @@ declare(
     weak=UNIT,
     **_ACCESS,
 )
-declare("fence", "", f"{_SCOPE} $ordering attrs", "", ordering=_ORDERING, syncscope=kinds.STRING.optional)
-verifier("llvm.alloca", "llvm.load", "llvm.store", "llvm.atomicrmw", "llvm.cmpxchg")(common.require_alignment)
+declare(
+    "fence",
+    "",
+    f"{_SCOPE} $ordering attrs",
+    "",
+    ordering=_ORDERING,
+    syncscope=kinds.STRING.optional,
+)
+verifier("llvm.alloca", "llvm.load", "llvm.store", "llvm.atomicrmw", "llvm.cmpxchg")(
+    common.require_alignment
+)
 
 declare("br", *common.BRANCH)
 declare("cond_br", *common.CONDITIONAL_BRANCH, branch_weights=kinds.I32_ARRAY.optional)
@@ -237,16 +286,29 @@ for _table, _kinds in ((FLOAT_INTRINSICS, dict[str, Kind](FASTMATH)), (INTEGER_I
         declare(f"intr.{_name}", "args: like(result)* -> result: llvm", _CALL, **_kinds)
 declare("intr.powi", "args: llvm* -> result: llvm", _CALL, **FASTMATH)
 for _name in ("fadd", "fmul", "fmax", "fmin", "fmaximum", "fminimum"):
-    declare(f"intr.vector.reduce.{_name}", "args: llvm* -> result: llvm", None if _name in ("fadd", "fmul") else _CALL, **FASTMATH)
+    declare(
+        f"intr.vector.reduce.{_name}",
+        "args: llvm* -> result: llvm",
+        None if _name in ("fadd", "fmul") else _CALL,
+        **FASTMATH,
+    )
 for _name in ("add", "mul", "and", "or", "xor", "smax", "smin", "umax", "umin"):
     declare(f"intr.vector.reduce.{_name}", "source: vector -> result: element(source)", None)
 for _name in ("sadd", "uadd", "ssub", "usub", "smul", "umul"):
     declare(f"intr.{_name}.with.overflow", "a: llints, b: like(a) -> result: flagged(a)", None)
-for _name, _attribute in (("abs", "is_int_min_poison"), ("ctlz", "is_zero_poison"), ("cttz", "is_zero_poison")):
-    declare(f"intr.{_name}", "source: llints -> result: like(source)", None, **{_attribute: kinds.BOOL})
+for _name, _attribute in (
+    ("abs", "is_int_min_poison"),
+    ("ctlz", "is_zero_poison"),
+    ("cttz", "is_zero_poison"),
+):
+    declare(
+        f"intr.{_name}", "source: llints -> result: like(source)", None, **{_attribute: kinds.BOOL}
+    )
 declare("intr.is.fpclass", "source: llfloats -> result: bool(source)", None, bit=kinds.I32)
 for _name in ("memcpy", "memmove", "memset"):
-    declare(f"intr.{_name}", "target: ptr, source: llvm, size: llints", None, "", isVolatile=kinds.BOOL)
+    declare(
+        f"intr.{_name}", "target: ptr, source: llvm, size: llints", None, "", isVolatile=kinds.BOOL
+    )
 declare("intr.stacksave", "-> result: ptr", "attrs : type($result)", "")
 declare("intr.stackrestore", "saved: ptr", "$saved attrs : type($saved)", "")
 declare("intr.trap", "", "attrs", "")
@@ -272,7 +334,12 @@ for _load, _store in (("load", "store"), ("gather", "scatter")):
         "",
         alignment=kinds.I32,
     )
-declare("intr.masked.expandload", "address: ptr, mask: mask, value: vector -> result: like(value)", None, "reads")
+declare(
+    "intr.masked.expandload",
+    "address: ptr, mask: mask, value: vector -> result: like(value)",
+    None,
+    "reads",
+)
 declare("intr.masked.compressstore", "value: vector, address: ptr, mask: mask", None, "")
 
 
@@ -303,7 +370,11 @@ _WRAP_FLAGS = {"inbounds": INBOUNDS, "nusw": 2, "nuw": 4}
 
 
 def wrap_words(flags: int) -> list[str]:
-    return [word for word, bits in _WRAP_FLAGS.items() if flags & (INBOUNDS if bits < 4 else bits) == bits]
+    return [
+        word
+        for word, bits in _WRAP_FLAGS.items()
+        if flags & (INBOUNDS if bits < 4 else bits) == bits
+    ]
 
 
 @directive("flags", "llvm.getelementptr")
@@ -313,7 +384,9 @@ class _WrapFlags:
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         while parser.peek_word() in _WRAP_FLAGS:
-            state.attrs["noWrapFlags"] = state.attrs.get("noWrapFlags", 0) | _WRAP_FLAGS[parser.word()]
+            state.attrs["noWrapFlags"] = (
+                state.attrs.get("noWrapFlags", 0) | _WRAP_FLAGS[parser.word()]
+            )
             parser.accept("|")
 
     @staticmethod
@@ -332,19 +405,28 @@ class _Indices:
 
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
-        entries = parser.enclosed("[]", lambda: parser.operand() if parser.peek() == "%" else kinds.I32.parse(parser))
+        entries = parser.enclosed(
+            "[]", lambda: parser.operand() if parser.peek() == "%" else kinds.I32.parse(parser)
+        )
         state.operands["indices"] = [each for each in entries if isinstance(each, Value)]
-        state.attrs["rawConstantIndices"] = tuple(DYNAMIC_INDEX if isinstance(e, Value) else e for e in entries)
+        state.attrs["rawConstantIndices"] = tuple(
+            DYNAMIC_INDEX if isinstance(e, Value) else e for e in entries
+        )
 
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
-        texts = (printer.name(each) if isinstance(each, Value) else str(each) for each in gep_indices(op))
+        texts = (
+            printer.name(each) if isinstance(each, Value) else str(each) for each in gep_indices(op)
+        )
         printer.parts.append(f"[{', '.join(texts)}]")
 
 
 @verifier("llvm.getelementptr")
 def _verify_indices(op: Op) -> None:
-    require(op.rawConstantIndices.count(DYNAMIC_INDEX) == len(op.indices), "its indices and operands disagree")
+    require(
+        op.rawConstantIndices.count(DYNAMIC_INDEX) == len(op.indices),
+        "its indices and operands disagree",
+    )
 
 
 @verifier("llvm.mlir.constant")
@@ -352,9 +434,15 @@ def _verify_constant(op: Op) -> None:
     value, type = op.value, op.result.type
     if isinstance(value, Number):
         fits = isinstance(type, IntegerType) or type is value.type
-        require(fits and (not isinstance(value.type, FloatType) or type.bits == value.type.bits), f"{value} is not a value of {type}")
+        require(
+            fits and (not isinstance(value.type, FloatType) or type.bits == value.type.bits),
+            f"{value} is not a value of {type}",
+        )
     else:
-        require(isinstance(value, Dense) or isinstance(type, ArrayType | StructType), f"its value does not fit {type}")
+        require(
+            isinstance(value, Dense) or isinstance(type, ArrayType | StructType),
+            f"its value does not fit {type}",
+        )
 
 
 @folder("llvm.bitcast", "llvm.addrspacecast")

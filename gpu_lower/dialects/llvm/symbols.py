@@ -27,7 +27,10 @@ _LINKAGE = Enum(
 )
 _UNNAMED = Enum(types.I64, "- local_unnamed_addr unnamed_addr").otherwise("-")
 _SIGNATURE = kinds.instance_of("an LLVM function type", SignatureType)
-_CALL: dict[str, Kind] = {**FASTMATH, "op_bundle_sizes": kinds.I32_ARRAY.otherwise((), spelt_out=True)}
+_CALL: dict[str, Kind] = {
+    **FASTMATH,
+    "op_bundle_sizes": kinds.I32_ARRAY.otherwise((), spelt_out=True),
+}
 
 declare(
     "func",
@@ -50,7 +53,14 @@ declare(
     var_callee_type=_SIGNATURE.optional,
     **_CALL,
 )
-declare("call_intrinsic", "args: llvm*, bundles: llvm* -> output: llvm?", "$intrin ( $args ) : fntype attrs", "", intrin=kinds.STRING, **_CALL)
+declare(
+    "call_intrinsic",
+    "args: llvm*, bundles: llvm* -> output: llvm?",
+    "$intrin ( $args ) : fntype attrs",
+    "",
+    intrin=kinds.STRING,
+    **_CALL,
+)
 declare(
     "mlir.global",
     "| initializer",
@@ -65,7 +75,12 @@ declare(
     addr_space=kinds.I32.otherwise(0),
     unnamed_addr=_UNNAMED,
 )
-declare("mlir.addressof", "-> result: ptr", "$global_name attrs : type($result)", global_name=kinds.REFERENCE)
+declare(
+    "mlir.addressof",
+    "-> result: ptr",
+    "$global_name attrs : type($result)",
+    global_name=kinds.REFERENCE,
+)
 verifier("llvm.mlir.global")(common.require_alignment)
 
 
@@ -73,7 +88,13 @@ verifier("llvm.mlir.global")(common.require_alignment)
 class _Function:
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
-        while parser.peek_word() in ("hidden", "protected", "ccc", "local_unnamed_addr", "unnamed_addr"):
+        while parser.peek_word() in (
+            "hidden",
+            "protected",
+            "ccc",
+            "local_unnamed_addr",
+            "unnamed_addr",
+        ):
             parser.word()
         if parser.accept("ptx_kernelcc"):
             state.attrs["nvvm.kernel"] = UNIT.wrap(True)
@@ -147,10 +168,14 @@ class _Global:
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
         printer.item(op.linkage)
-        printer.item(op.attrs.get("unnamed_addr", "") )
+        printer.item(op.attrs.get("unnamed_addr", ""))
         printer.item("constant" * op.constant)
-        printer.item(f"{symbol_text(op.sym_name)}({'' if op.value is None else attribute_text(op.value)})")
-        printer.attributes(op, ("linkage", "unnamed_addr", "constant", "sym_name", "value", "global_type"))
+        printer.item(
+            f"{symbol_text(op.sym_name)}({'' if op.value is None else attribute_text(op.value)})"
+        )
+        printer.attributes(
+            op, ("linkage", "unnamed_addr", "constant", "sym_name", "value", "global_type")
+        )
         printer.item(f": {op.global_type}")
         if op.regions[0].blocks:
             printer.region(op.regions[0])
@@ -182,7 +207,9 @@ def _link_call(op: Op, find: Callable[..., Op | None]) -> None:
     type = function.function_type
     if type.variadic:
         op.attrs["var_callee_type"] = type  # Older releases did not ask for it.
-    common.require_types(op.args[: len(type.inputs) if type.variadic else None], type.inputs, "the arguments")
+    common.require_types(
+        op.args[: len(type.inputs) if type.variadic else None], type.inputs, "the arguments"
+    )
     common.require_types(op.results, type.results, "the results")
 
 
@@ -191,4 +218,6 @@ def _link_address(op: Op, find: Callable[..., Op | None]) -> None:
     found = find(op.global_name)
     if found is None or found.name not in ("llvm.mlir.global", "llvm.func"):
         raise op.error(f"@{op.global_name} is not a global or a function of this module")
-    require(found.attrs.get("addr_space", 0) == op.result.type.space, "it has the wrong address space")
+    require(
+        found.attrs.get("addr_space", 0) == op.result.type.space, "it has the wrong address space"
+    )

@@ -41,7 +41,9 @@ class StructType(Type):
 
 
 class SignatureType(Type):
-    def __init__(self, inputs: tuple[Type, ...], results: tuple[Type, ...], variadic: bool = False) -> None:
+    def __init__(
+        self, inputs: tuple[Type, ...], results: tuple[Type, ...], variadic: bool = False
+    ) -> None:
         self.inputs, self.results, self.variadic = inputs, results, variadic
         parameters = ", ".join([*map(_inner, inputs), *["..."] * variadic])
         self.text = f"!llvm.func<{_inner(results[0] if results else VOID)} ({parameters})>"
@@ -125,7 +127,9 @@ def _signature(parser: AttributeParser) -> Type:
     result = _nested(parser, may_be_void=True)
     inputs = parser.enclosed("()", lambda: None if parser.accept("...") else _nested(parser))
     parser.expect(">")
-    return SignatureType(tuple(filter(None, inputs)), (result,) * (result is not VOID), None in inputs)
+    return SignatureType(
+        tuple(filter(None, inputs)), (result,) * (result is not VOID), None in inputs
+    )
 
 
 declare_type("llvm.ptr", _pointer)
@@ -145,7 +149,10 @@ CONSTRAINTS["ptr"] = ("a pointer", lambda type: isinstance(type, PointerType))
 CONSTRAINTS["ptrs"] = ("a pointer or a vector of them", lambda t: isinstance(t.scalar, PointerType))
 CONSTRAINTS["struct"] = ("an LLVM struct", lambda type: isinstance(type, StructType))
 CONSTRAINTS["aggregate"] = ("a struct or an array", lambda t: isinstance(t, StructType | ArrayType))
-CONSTRAINTS["llints"] = ("LLVM integers", lambda t: is_compatible(t) and isinstance(t.scalar, IntegerType))
+CONSTRAINTS["llints"] = (
+    "LLVM integers",
+    lambda t: is_compatible(t) and isinstance(t.scalar, IntegerType),
+)
 CONSTRAINTS["llfloats"] = ("LLVM floats", lambda t: is_compatible(t) and t.scalar in FLOATS)
 DERIVATIONS["member"] = _member
 DERIVATIONS["flagged"] = lambda type, _: StructType((type, type.with_scalar(I1)))

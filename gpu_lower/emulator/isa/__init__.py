@@ -3,12 +3,31 @@
 from __future__ import annotations
 
 from gpu_lower.emulator.emitter import Emitter
-from gpu_lower.emulator.isa import asynchronous, conversions, floats, integers, matrices, memory, threads
+from gpu_lower.emulator.isa import (
+    asynchronous,
+    conversions,
+    floats,
+    integers,
+    matrices,
+    memory,
+    threads,
+)
 from gpu_lower.emulator.isa.control import is_system_call
 from gpu_lower.emulator.isa.table import TABLE, find
 from gpu_lower.emulator.ptx.syntax import Instruction
 
-__all__ = ["TABLE", "asynchronous", "conversions", "floats", "integers", "is_system_call", "matrices", "memory", "threads", "translate"]
+__all__ = [
+    "TABLE",
+    "asynchronous",
+    "conversions",
+    "floats",
+    "integers",
+    "is_system_call",
+    "matrices",
+    "memory",
+    "threads",
+    "translate",
+]
 
 
 def translate(e: Emitter, instruction: Instruction) -> None:

@@ -3,7 +3,20 @@
 from __future__ import annotations
 
 from gpu_lower.emulator.emitter import Emitter, Unsupported, bits_of
-from gpu_lower.emulator.isa.table import CACHING, ELEMENT_TYPES, OPERATIONS, ORDERING, SPACE, SPACES, choice, constant, items, runs, space, types
+from gpu_lower.emulator.isa.table import (
+    CACHING,
+    ELEMENT_TYPES,
+    OPERATIONS,
+    ORDERING,
+    SPACE,
+    SPACES,
+    choice,
+    constant,
+    items,
+    runs,
+    space,
+    types,
+)
 from gpu_lower.emulator.machine import copies, mbarriers
 from gpu_lower.emulator.machine.state import GENERIC, GLOBAL, SHARED
 from gpu_lower.emulator.ptx.syntax import Address, Instruction, Label, Not, Operand, Register
@@ -25,16 +38,30 @@ def _initialise(e: Emitter, i: Instruction) -> None:
     e.call(mbarriers.initialise, space(i), e.address(i.operands[0], space(i)), count)
 
 
-@runs("mbarrier.arrive mbarrier.arrive_drop mbarrier.expect_tx mbarrier.complete_tx", f"{_BARRIER}|expect_tx|noComplete")
+@runs(
+    "mbarrier.arrive mbarrier.arrive_drop mbarrier.expect_tx mbarrier.complete_tx",
+    f"{_BARRIER}|expect_tx|noComplete",
+)
 def _update(e: Emitter, i: Instruction) -> None:
     """It yields first, so that other threads' inits come before it as they would on hardware."""
     again, arrives = e.pause(), i.modifiers[0].startswith("arrive")
     place, *given = i.operands[arrives:]
     amount = e.word(given[0]) if given else "1"
     counts_bytes = bool(choice(i, ("expect_tx", "complete_tx")))
-    size = e(f"sub i64 0, {amount}") if "complete_tx" in i.modifiers else amount if counts_bytes else 0
-    flags = mbarriers.DROPS * ("arrive_drop" in i.modifiers) | mbarriers.NO_COMPLETION * ("noComplete" in i.modifiers)
-    result = e.call(mbarriers.update, space(i), e.address(place, space(i)), int(arrives) if counts_bytes else amount, size, flags)
+    size = (
+        e(f"sub i64 0, {amount}") if "complete_tx" in i.modifiers else amount if counts_bytes else 0
+    )
+    flags = mbarriers.DROPS * ("arrive_drop" in i.modifiers) | mbarriers.NO_COMPLETION * (
+        "noComplete" in i.modifiers
+    )
+    result = e.call(
+        mbarriers.update,
+        space(i),
+        e.address(place, space(i)),
+        int(arrives) if counts_bytes else amount,
+        size,
+        flags,
+    )
     e.retry_from(again, e(f"icmp eq i64 {result}, {mbarriers.RETRY}"))
     if arrives:
         e.write(i.operands[0], result, 64)
@@ -55,7 +82,9 @@ def _only_repeats(e: Emitter, result: Operand) -> bool:
         step = body[position]
         if isinstance(step, Label) or (step.opcode == "bra" and step.guard == result):
             position += 1
-        elif step.opcode == "bra" and (step.guard is None or (isinstance(step.guard, Not) and step.guard.register == result)):
+        elif step.opcode == "bra" and (
+            step.guard is None or (isinstance(step.guard, Not) and step.guard.register == result)
+        ):
             position = body.index(step.operands[0])
         else:
             break
@@ -68,7 +97,13 @@ def _wait(e: Emitter, i: Instruction) -> None:
     by_parity, blocks, again = "parity" in i.modifiers, _only_repeats(e, target), e.fresh()
     e.jump(again, again)
     flags = mbarriers.BY_STATE * (not by_parity) | mbarriers.BLOCKS * blocks
-    result = e.call(mbarriers.test_phase, space(i), e.address(place, space(i)), e.word(phase, "u32" if by_parity else "b64"), flags)
+    result = e.call(
+        mbarriers.test_phase,
+        space(i),
+        e.address(place, space(i)),
+        e.word(phase, "u32" if by_parity else "b64"),
+        flags,
+    )
     e.retry_from(again, e(f"icmp eq i64 {result}, {mbarriers.RETRY}"))
     e.write(target, result, 64)
     if not blocks:
@@ -88,25 +123,51 @@ def _small_copy(e: Emitter, i: Instruction) -> None:
         available = e(f"select i1 {e.read(rest[0], 'pred')}, i64 0, i64 {available}")
     elif rest:
         available = e.word(rest[0])
-    e.call(copies.copy_small, e.address(target, SHARED), e.address(source, GLOBAL), constant(size), available)
+    e.call(
+        copies.copy_small,
+        e.address(target, SHARED),
+        e.address(source, GLOBAL),
+        constant(size),
+        available,
+    )
 
 
 @runs("cp.async.commit_group cp.async.wait_group cp.async.wait_all")
 @runs("cp.async.bulk.commit_group cp.async.bulk.wait_group", "read")
 @runs("wgmma.commit_group wgmma.wait_group", "sync|aligned")
 def _groups(e: Emitter, i: Instruction) -> None:
-    queue = copies.PRODUCTS if i.opcode == "wgmma" else copies.BULK_STORES if "bulk" in i.modifiers else copies.SMALL_COPIES
+    queue = (
+        copies.PRODUCTS
+        if i.opcode == "wgmma"
+        else copies.BULK_STORES
+        if "bulk" in i.modifiers
+        else copies.SMALL_COPIES
+    )
     if "wait_group" not in i.modifiers:
         e.call(copies.commit, queue)
     if "commit_group" not in i.modifiers:
-        e.call(copies.wait_groups, queue, max(constant(i.operands[0]), 0) if i.operands else 0, "read" in i.modifiers)
+        e.call(
+            copies.wait_groups,
+            queue,
+            max(constant(i.operands[0]), 0) if i.operands else 0,
+            "read" in i.modifiers,
+        )
         e.last_shared = e.last_shared if i.opcode == "wgmma" else "st"
 
 
 @runs("cp.async.mbarrier.arrive", f"noinc|{SPACE}")
 def _arrive_after_copies(e: Emitter, i: Instruction) -> None:
     again = e.pause()
-    _retry_unless(e, again, e.call(copies.arrive_after_copies, space(i), e.address(i.operands[0], space(i)), "noinc" in i.modifiers))
+    _retry_unless(
+        e,
+        again,
+        e.call(
+            copies.arrive_after_copies,
+            space(i),
+            e.address(i.operands[0], space(i)),
+            "noinc" in i.modifiers,
+        ),
+    )
 
 
 def _reduction(i: Instruction) -> int:
@@ -121,12 +182,30 @@ def _ranks(e: Emitter, i: Instruction, position: int) -> int | str:
 def _bulk(e: Emitter, i: Instruction) -> None:
     to, of = (SPACES[word] for word in i.modifiers if word in SPACES)
     again, type = e.pause(), ELEMENT_TYPES[(types(i) or ["u8"])[0]]
-    target, source, size = e.address(i.operands[0], to), e.address(i.operands[1], of), e.word(i.operands[2])
+    target, source, size = (
+        e.address(i.operands[0], to),
+        e.address(i.operands[1], of),
+        e.word(i.operands[2]),
+    )
     if to == GLOBAL:
         e.call(copies.store_bulk, target, source, size, _reduction(i), type)
     else:
         barrier = e.address(i.operands[3], SHARED)
-        _retry_unless(e, again, e.call(copies.load_bulk, target, of, source, size, barrier, _ranks(e, i, 4), _reduction(i), type))
+        _retry_unless(
+            e,
+            again,
+            e.call(
+                copies.load_bulk,
+                target,
+                of,
+                source,
+                size,
+                barrier,
+                _ranks(e, i, 4),
+                _reduction(i),
+                type,
+            ),
+        )
 
 
 @runs("cp.async.bulk.tensor cp.reduce.async.bulk.tensor", f"{_BULK}|[1-5]d|tile")
@@ -142,7 +221,18 @@ def _tensor(e: Emitter, i: Instruction) -> None:
     if stores:
         e.call(copies.store_tensor, map, len(coordinates), shared, _reduction(i))
     else:
-        _retry_unless(e, again, e.call(copies.load_tensor, shared, map, len(coordinates), e.address(i.operands[2], SHARED), _ranks(e, i, 3)))
+        _retry_unless(
+            e,
+            again,
+            e.call(
+                copies.load_tensor,
+                shared,
+                map,
+                len(coordinates),
+                e.address(i.operands[2], SHARED),
+                _ranks(e, i, 3),
+            ),
+        )
 
 
 @runs("st.async red.async", f"{_BULK}|{ORDERING}|v2|v4")
@@ -152,4 +242,15 @@ def _remote_store(e: Emitter, i: Instruction) -> None:
     for index, value in enumerate(items(values)):
         e.do(f"store i{bits} {e.read(value, type)}, ptr {e.at('%args', index * bits // 8)}")
     size = bits // 8 * len(items(values))
-    _retry_unless(e, again, e.call(copies.store_remote, e.address(target, SHARED), size, e.address(barrier, SHARED), _reduction(i), ELEMENT_TYPES[type]))
+    _retry_unless(
+        e,
+        again,
+        e.call(
+            copies.store_remote,
+            e.address(target, SHARED),
+            size,
+            e.address(barrier, SHARED),
+            _reduction(i),
+            ELEMENT_TYPES[type],
+        ),
+    )

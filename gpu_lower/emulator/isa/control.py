@@ -7,13 +7,23 @@ from collections.abc import Sequence
 from gpu_lower.emulator.emitter import Emitter, Unsupported, bits_of, convention
 from gpu_lower.emulator.isa.table import runs
 from gpu_lower.emulator.machine import faults, scheduler, state
-from gpu_lower.emulator.ptx.syntax import Arguments, Instruction, Label, Module, Operand, Register, Symbol
+from gpu_lower.emulator.ptx.syntax import (
+    Arguments,
+    Instruction,
+    Label,
+    Module,
+    Operand,
+    Register,
+    Symbol,
+)
 
 SYSTEM_CALLS = ("vprintf", "__assertfail", "malloc", "free")
 
 
 def is_system_call(module: Module, i: Instruction) -> bool:
-    names = [each.name for each in i.operands if isinstance(each, Symbol)] if i.opcode == "call" else []
+    names = (
+        [each.name for each in i.operands if isinstance(each, Symbol)] if i.opcode == "call" else []
+    )
     return any(name in module.functions and module.functions[name].body is None for name in names)
 
 
@@ -47,7 +57,9 @@ def _indexed_branch(e: Emitter, i: Instruction) -> None:
 
 @runs("ret exit", "uni")
 def _return(e: Emitter, i: Instruction) -> None:
-    e.call(scheduler.exit_thread if e.function.is_entry or i.opcode == "exit" else scheduler.pop_frame)
+    e.call(
+        scheduler.exit_thread if e.function.is_entry or i.opcode == "exit" else scheduler.pop_frame
+    )
     e.leave()
 
 
@@ -80,8 +92,14 @@ def _copy(e: Emitter, operand: Operand, pointer: str, outward: bool) -> None:
         e.write(operand, e(f"load i{8 * size}, ptr {pointer}"), 8 * size)
 
 
-def _system_call(e: Emitter, name: str, results: Sequence[Operand], arguments: Sequence[Operand]) -> None:
-    if name not in SYSTEM_CALLS or len(arguments) > 8 or any(_size(e, each) > 8 for each in (*results, *arguments)):
+def _system_call(
+    e: Emitter, name: str, results: Sequence[Operand], arguments: Sequence[Operand]
+) -> None:
+    if (
+        name not in SYSTEM_CALLS
+        or len(arguments) > 8
+        or any(_size(e, each) > 8 for each in (*results, *arguments))
+    ):
         raise Unsupported(f"the function '{name}' has no body")
     e.pause()
     for index, argument in enumerate(arguments):
@@ -100,20 +118,35 @@ def _system_call(e: Emitter, name: str, results: Sequence[Operand], arguments: S
 def _call(e: Emitter, i: Instruction) -> None:
     unit, operands = e.unit, list(i.operands)
     results = operands.pop(0).items if isinstance(operands[0], Arguments) else ()  # type: ignore[union-attr]
-    callee, arguments = operands[0], next((each.items for each in operands if isinstance(each, Arguments)), ())
+    callee, arguments = (
+        operands[0],
+        next((each.items for each in operands if isinstance(each, Arguments)), ()),
+    )
     if isinstance(callee, Symbol) and is_system_call(unit.module, i):
         _system_call(e, callee.name, results, arguments)
         return
     offsets = convention([_size(e, each) for each in (*results, *arguments)])
     address, own, after = e.word(callee, "u64"), unit.frame_bytes(e.function), e.fresh()
     for function in unit.kernel.functions[1:]:
-        fits = convention([each.size for each in (*function.results, *function.parameters)]) == offsets
+        fits = (
+            convention([each.size for each in (*function.results, *function.parameters)]) == offsets
+        )
         if fits and (not isinstance(callee, Symbol) or callee.name == function.name):
             with e.when(e(f"icmp eq i64 {address}, {unit.layout.functions[function.name]}")):
-                frame = e.call(scheduler.push_frame, own, unit.frame_bytes(function), f"ptrtoint (ptr {unit.symbol(function)} to i64)")
+                frame = e.call(
+                    scheduler.push_frame,
+                    own,
+                    unit.frame_bytes(function),
+                    f"ptrtoint (ptr {unit.symbol(function)} to i64)",
+                )
                 with e.when(e(f"icmp ne i64 {frame}, 0")):
                     for argument, offset in zip(arguments, offsets[len(results) :], strict=False):
-                        _copy(e, argument, e.at(e(f"inttoptr i64 {frame} to ptr"), offset), outward=True)
+                        _copy(
+                            e,
+                            argument,
+                            e.at(e(f"inttoptr i64 {frame} to ptr"), offset),
+                            outward=True,
+                        )
                 e.suspend(after)
                 e.start(e.fresh())
     e.call(faults.fail, state.BAD_OPERAND, e.site, 0, address, 0)

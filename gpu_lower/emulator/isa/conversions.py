@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from gpu_lower.emulator.emitter import Emitter, bits_of
-from gpu_lower.emulator.isa.floats import clamp, flush, host_type, is_float, rounded, to_bits, to_float
+from gpu_lower.emulator.isa.floats import (
+    clamp,
+    flush,
+    host_type,
+    is_float,
+    rounded,
+    to_bits,
+    to_float,
+)
 from gpu_lower.emulator.isa.integers import intrinsic
 from gpu_lower.emulator.isa.table import ELEMENT_TYPES, ROUNDINGS, choice, runs, types
 from gpu_lower.emulator.machine import numbers
@@ -21,9 +29,15 @@ def _between_integers(e: Emitter, value: str, source: str, target: str, saturate
     bits = _width(target)
     if not saturates:
         return e.resize(value, _width(source), bits, source[0] == "s")
-    low, high = (-(1 << bits - 1), (1 << bits - 1) - 1) if target[0] == "s" else (0, (1 << bits) - 1)
+    low, high = (
+        (-(1 << bits - 1), (1 << bits - 1) - 1) if target[0] == "s" else (0, (1 << bits) - 1)
+    )
     wide = e.resize(value, _width(source), 128, source[0] == "s")
-    return e.resize(intrinsic(e, "smin", "i128", intrinsic(e, "smax", "i128", wide, str(low)), str(high)), 128, bits)
+    return e.resize(
+        intrinsic(e, "smin", "i128", intrinsic(e, "smax", "i128", wide, str(low)), str(high)),
+        128,
+        bits,
+    )
 
 
 def _to_integer(e: Emitter, value: str, source: str, target: str) -> str:
@@ -31,12 +45,21 @@ def _to_integer(e: Emitter, value: str, source: str, target: str) -> str:
     result = e(f"call i{bits} @llvm.fpto{'s' if target[0] == 's' else 'u'}i.sat({host} {value})")
     if source != "f64" and bits < 64:
         return result
-    return e(f"select i1 {e(f'fcmp uno {host} {value}, 0.0')}, i{bits} {-1 << bits - 1}, i{bits} {result}")
+    return e(
+        f"select i1 {e(f'fcmp uno {host} {value}, 0.0')}, i{bits} {-1 << bits - 1}, i{bits} {result}"
+    )
 
 
 def _from_integer(e: Emitter, value: str, source: str, target: str, mode: str) -> str:
     given, name = f"i{bits_of(source)}", "sitofp" if source[0] == "s" else "uitofp"
-    return rounded(e, mode, given, [value], host_type(target), lambda x: e(f"{name} {given} {x} to {host_type(target)}"))
+    return rounded(
+        e,
+        mode,
+        given,
+        [value],
+        host_type(target),
+        lambda x: e(f"{name} {given} {x} to {host_type(target)}"),
+    )
 
 
 def _convert(e: Emitter, i: Instruction, value: str, source: str, target: str) -> str:
@@ -58,7 +81,17 @@ def _convert(e: Emitter, i: Instruction, value: str, source: str, target: str) -
     value = value if host == "double" else e(f"fpext float {value} to double")
     if target == "f64":
         return to_bits(e, value, target)
-    bits = e.resize(e.call(numbers.encode, value, ELEMENT_TYPES[target], ROUNDINGS[mode], "satfinite" in i.modifiers), 64, _width(target))
+    bits = e.resize(
+        e.call(
+            numbers.encode,
+            value,
+            ELEMENT_TYPES[target],
+            ROUNDINGS[mode],
+            "satfinite" in i.modifiers,
+        ),
+        64,
+        _width(target),
+    )
     return flush(e, bits, target) if flushes and target == "f32" else bits
 
 

@@ -17,7 +17,9 @@ def sources(e: Emitter, i: Instruction, type: str) -> list[str]:
 
 
 def intrinsic(e: Emitter, name: str, type: str, *values: str) -> str:
-    return e(f"call {type} @llvm.{name}({', '.join(v if ' ' in v else f'{type} {v}' for v in values)})")
+    return e(
+        f"call {type} @llvm.{name}({', '.join(v if ' ' in v else f'{type} {v}' for v in values)})"
+    )
 
 
 def _sum(e: Emitter, i: Instruction, name: str, a: str, b: str, bits: int) -> str:
@@ -44,8 +46,14 @@ def _product(e: Emitter, i: Instruction, type: str) -> None:
     else:
         x, y = (e.resize(e.resize(each, bits, width), width, 2 * bits, signed) for each in (a, b))
         value = e(f"mul i{2 * bits} {x}, {y}")
-        value = e(f"lshr i{2 * bits} {value}, {2 * width - bits}") if {"lo": 0, "wide": 0, "hi": 1}[part] else value
-        value, bits = (value, 2 * bits) if part == "wide" else (e.resize(value, 2 * bits, bits), bits)
+        value = (
+            e(f"lshr i{2 * bits} {value}, {2 * width - bits}")
+            if {"lo": 0, "wide": 0, "hi": 1}[part]
+            else value
+        )
+        value, bits = (
+            (value, 2 * bits) if part == "wide" else (e.resize(value, 2 * bits, bits), bits)
+        )
     if i.opcode.startswith("mad"):
         value = _sum(e, i, "add", value, e.read(i.operands[3], f"b{bits}"), bits)
     e.write(i.operands[0], value, bits)
@@ -82,9 +90,17 @@ def arithmetic(e: Emitter, i: Instruction) -> None:
         _product(e, i, type)
     elif type.endswith("x2"):
         halves = zip(*(e.unpack(value, 32, 16) for value in sources(e, i, "b32")), strict=True)
-        e.write(i.operands[0], e.pack([_one(e, i, list(each), 16, type[0] == "s") for each in halves], 16), 32)
+        e.write(
+            i.operands[0],
+            e.pack([_one(e, i, list(each), 16, type[0] == "s") for each in halves], 16),
+            32,
+        )
     else:
-        e.write(i.operands[0], _one(e, i, sources(e, i, type), bits_of(type), type[0] == "s"), bits_of(type))
+        e.write(
+            i.operands[0],
+            _one(e, i, sources(e, i, type), bits_of(type), type[0] == "s"),
+            bits_of(type),
+        )
 
 
 @runs("and or xor not cnot")
@@ -103,7 +119,9 @@ def _three_way_logic(e: Emitter, i: Instruction) -> None:
     result = "0"
     for row in range(8):
         if int(table) >> row & 1:
-            a, b, c = (v if row >> 2 - at & 1 else e(f"xor i32 {v}, -1") for at, v in enumerate(values))
+            a, b, c = (
+                v if row >> 2 - at & 1 else e(f"xor i32 {v}, -1") for at, v in enumerate(values)
+            )
             result = e(f"or i32 {result}, {e(f'and i32 {a}, ' + e(f'and i32 {b}, {c}'))}")
     e.write(i.operands[0], result, 32)
 
@@ -115,7 +133,11 @@ def _shift(e: Emitter, i: Instruction) -> None:
     bits, name = bits_of(type), "shl" if i.opcode == "shl" else "ashr" if type[0] == "s" else "lshr"
     amount = e.read(count, "u32")
     is_within = not amount.startswith("%") and 0 <= int(amount) < bits
-    limited = amount if is_within else e.resize(intrinsic(e, "umin", "i32", amount, str(bits - 1)), 32, bits)
+    limited = (
+        amount
+        if is_within
+        else e.resize(intrinsic(e, "umin", "i32", amount, str(bits - 1)), 32, bits)
+    )
     value = e(f"{name} i{bits} {e.read(source, type)}, {limited}")
     if name != "ashr" and not is_within:
         value = e(f"select i1 {e(f'icmp ult i32 {amount}, {bits}')}, i{bits} {value}, i{bits} 0")
@@ -123,13 +145,21 @@ def _shift(e: Emitter, i: Instruction) -> None:
 
 
 def _amount(e: Emitter, i: Instruction, value: str) -> str:
-    return e.resize(intrinsic(e, "umin", "i32", value, "32") if "clamp" in i.modifiers else e(f"and i32 {value}, 31"), 32, 64)
+    return e.resize(
+        intrinsic(e, "umin", "i32", value, "32")
+        if "clamp" in i.modifiers
+        else e(f"and i32 {value}, 31"),
+        32,
+        64,
+    )
 
 
 @runs("shf", "l|r|clamp|wrap")
 def _funnel(e: Emitter, i: Instruction) -> None:
     low, high, count = sources(e, i, "b32")
-    value = e(f"{'shl' if 'l' in i.modifiers else 'lshr'} i64 {e.pack([low, high], 32)}, {_amount(e, i, count)}")
+    value = e(
+        f"{'shl' if 'l' in i.modifiers else 'lshr'} i64 {e.pack([low, high], 32)}, {_amount(e, i, count)}"
+    )
     e.write(i.operands[0], e.unpack(value, 64, 32)["l" in i.modifiers], 32)
 
 
@@ -140,7 +170,14 @@ def _mask(e: Emitter, i: Instruction) -> None:
     if i.opcode == "bmsk":
         value = e(f"shl i64 {ones}, {_amount(e, i, a)}")
     else:
-        value = e.call(numbers.extract_field, e.resize(a, 32, 64), 0, _amount(e, i, b), 32, types(i)[0] == "s32")
+        value = e.call(
+            numbers.extract_field,
+            e.resize(a, 32, 64),
+            0,
+            _amount(e, i, b),
+            32,
+            types(i)[0] == "s32",
+        )
     e.write(i.operands[0], e.resize(value, 64, 32), 32)
 
 
@@ -149,7 +186,11 @@ def _count(e: Emitter, i: Instruction) -> None:
     bits, (value,) = bits_of(types(i)[0]), sources(e, i, types(i)[0])
     type = f"i{bits}"
     if i.opcode in ("popc", "brev"):
-        e.write(i.operands[0], intrinsic(e, "ctpop" if i.opcode == "popc" else "bitreverse", type, value), bits)
+        e.write(
+            i.operands[0],
+            intrinsic(e, "ctpop" if i.opcode == "popc" else "bitreverse", type, value),
+            bits,
+        )
         return
     if types(i)[0][0] == "s":
         value = e(f"xor {type} {value}, {e(f'ashr {type} {value}, {bits - 1}')}")
@@ -164,14 +205,17 @@ def _count(e: Emitter, i: Instruction) -> None:
 def _fields(e: Emitter, i: Instruction) -> None:
     (type,), (target, *rest) = types(i), i.operands
     bits, wide = bits_of(type), 2 if i.opcode == "bfi" else 1
-    values = [e.word(each, f"u{bits}" if at < wide else "s32" if i.opcode == "fns" else "u32") for at, each in enumerate(rest)]
+    values = [
+        e.word(each, f"u{bits}" if at < wide else "s32" if i.opcode == "fns" else "u32")
+        for at, each in enumerate(rest)
+    ]
     function, extras = {
         "bfe": (numbers.extract_field, (bits, type[0] == "s")),
         "bfi": (numbers.insert_field, (bits,)),
         "prmt": (numbers.permute_bytes, (_PERMUTE_MODES.index(choice(i, _PERMUTE_MODES)),)),
         "fns": (numbers.nth_one, ()),
     }[i.opcode]
-    e.write(target, e.resize(e.call(function, *values, *extras), 64, bits), bits)  # type: ignore[arg-type, misc]
+    e.write(target, e.resize(e.call(function, *values, *extras), 64, bits), bits)  # type: ignore[arg-type]
 
 
 @runs("sad")
@@ -185,8 +229,13 @@ def _absolute_difference(e: Emitter, i: Instruction) -> None:
 @runs("dp4a dp2a", "lo|hi")
 def _dot(e: Emitter, i: Instruction) -> None:
     (a, b, total), width = sources(e, i, "b32"), 8 if i.opcode == "dp4a" else 16
-    for x, y in zip(e.unpack(a, 32, width), e.unpack(b, 32, 8)[2 * ("hi" in i.modifiers) :], strict=False):
-        x, y = e.resize(x, width, 32, types(i)[0] == "s32"), e.resize(y, 8, 32, types(i)[1] == "s32")
+    for x, y in zip(
+        e.unpack(a, 32, width), e.unpack(b, 32, 8)[2 * ("hi" in i.modifiers) :], strict=False
+    ):
+        x, y = (
+            e.resize(x, width, 32, types(i)[0] == "s32"),
+            e.resize(y, 8, 32, types(i)[1] == "s32"),
+        )
         total = e(f"add i32 {total}, {e(f'mul i32 {x}, {y}')}")
     e.write(i.operands[0], total, 32)
 
@@ -195,7 +244,13 @@ def _dot(e: Emitter, i: Instruction) -> None:
 def _select(e: Emitter, i: Instruction) -> None:
     (type,), (target, a, b, condition) = types(i), i.operands
     llvm = f"i{bits_of(type)}"
-    e.write(target, e(f"select i1 {e.read(condition, 'pred')}, {llvm} {e.read(a, type)}, {llvm} {e.read(b, type)}"), bits_of(type))
+    e.write(
+        target,
+        e(
+            f"select i1 {e.read(condition, 'pred')}, {llvm} {e.read(a, type)}, {llvm} {e.read(b, type)}"
+        ),
+        bits_of(type),
+    )
 
 
 @runs("mov", "v2|v4")
@@ -203,7 +258,11 @@ def _move(e: Emitter, i: Instruction) -> None:
     """A move of an accumulator is no use of it: its copy waits for the same wgmma."""
     (type,), (target, source) = types(i), i.operands
     watched, e.accumulators = e.accumulators, set()
-    pairs = list(zip(items(target), items(source), strict=True)) if choice(i, ("v2", "v4")) else [(target, source)]
+    pairs = (
+        list(zip(items(target), items(source), strict=True))
+        if choice(i, ("v2", "v4"))
+        else [(target, source)]
+    )
     for (each, _), value in zip(pairs, [e.read(each, type) for _, each in pairs], strict=True):
         e.write(each, value, bits_of(type))
     e.accumulators = watched

@@ -4,9 +4,30 @@ from __future__ import annotations
 
 from gpu_lower.emulator.emitter import Emitter, Unsupported, bits_of
 from gpu_lower.emulator.isa.floats import flush
-from gpu_lower.emulator.isa.table import CACHING, ELEMENT_TYPES, OPERATIONS, ORDERING, SPACE, choice, items, runs, space, types
+from gpu_lower.emulator.isa.table import (
+    CACHING,
+    ELEMENT_TYPES,
+    OPERATIONS,
+    ORDERING,
+    SPACE,
+    choice,
+    items,
+    runs,
+    space,
+    types,
+)
 from gpu_lower.emulator.machine import clocks, collectives, memory, state
-from gpu_lower.emulator.machine.state import ACQUIRE, ATOMIC, GENERIC, GLOBAL, PRIVATE, READ, RELEASE, SHARED, WRITE
+from gpu_lower.emulator.machine.state import (
+    ACQUIRE,
+    ATOMIC,
+    GENERIC,
+    GLOBAL,
+    PRIVATE,
+    READ,
+    RELEASE,
+    SHARED,
+    WRITE,
+)
 from gpu_lower.emulator.ptx.syntax import Address, Instruction, Operand, Symbol
 
 _ACCESS = f"{SPACE}|{ORDERING}|{CACHING}|v2|v4|v8"
@@ -25,12 +46,16 @@ def _known_variable(e: Emitter, operand: Operand, size: int, kind: int) -> str |
     if not (isinstance(operand, Address) and isinstance(operand.base, Symbol)):
         return None
     name, offset = operand.base.name, operand.offset
-    placed = e.variables.get(name) or (e.unit.kernel.parameters.get(name) if e.function.is_entry and kind == READ else None)
+    placed = e.variables.get(name) or (
+        e.unit.kernel.parameters.get(name) if e.function.is_entry and kind == READ else None
+    )
     if placed is None or not 0 <= offset <= placed.variable.size - size:
         return None
     if name in e.variables:
         return e.at("%frame", placed.start + offset)
-    return e.at(e.own(state.Launch, "parameters", "ptr"), placed.start - state.PARAMETER_START + offset)
+    return e.at(
+        e.own(state.Launch, "parameters", "ptr"), placed.start - state.PARAMETER_START + offset
+    )
 
 
 def _pointer(e: Emitter, where: int, address: str, size: int, kind: int, value: str = "0") -> str:
@@ -40,10 +65,17 @@ def _pointer(e: Emitter, where: int, address: str, size: int, kind: int, value: 
     if where != SHARED or e.unit.check or not e.unit.is_small:
         return ask()
     offset = e(f"sub i64 {address}, %shared.base")
-    inside = e(f"and i1 {e(f'icmp sge i64 {offset}, {state.SHARED_START}')}, " + e(f"icmp sle i64 {offset}, {e(f'sub i64 %shared.end, {size}')}"))
+    inside = e(
+        f"and i1 {e(f'icmp sge i64 {offset}, {state.SHARED_START}')}, "
+        + e(f"icmp sle i64 {offset}, {e(f'sub i64 %shared.end, {size}')}")
+    )
     plain = e(f"and i1 {inside}, " + e(f"icmp eq i64 {e(f'and i64 {offset}, {size - 1}')}, 0"))
     fast, slow, after = e.fresh(), e.fresh(), e.fresh()
-    e.end(f"br i1 {plain}, label %{fast}, label %{slow}, !prof !{{!\"branch_weights\", i32 1000, i32 1}}", fast, slow)
+    e.end(
+        f'br i1 {plain}, label %{fast}, label %{slow}, !prof !{{!"branch_weights", i32 1000, i32 1}}',
+        fast,
+        slow,
+    )
     e.start(fast)
     direct = e.at("%shared.data", offset)
     e.jump(after, slow)
@@ -55,12 +87,17 @@ def _pointer(e: Emitter, where: int, address: str, size: int, kind: int, value: 
 @runs("ld ldu st", _ACCESS)
 def _access(e: Emitter, i: Instruction) -> None:
     (type,), where, stores = types(i), space(i), i.opcode == "st"
-    place, registers = (i.operands[0], items(i.operands[1])) if stores else (i.operands[1], items(i.operands[0]))
+    place, registers = (
+        (i.operands[0], items(i.operands[1])) if stores else (i.operands[1], items(i.operands[0]))
+    )
     bits, is_strong = bits_of(type), bool(choice(i, _STRONG))
     size = max(bits // 8, 1) * len(registers)
     if len(registers) != int(choice(i, ("v2", "v4", "v8"), "v1")[1]):
         raise Unsupported("its vector has the wrong number of registers")
-    kind = WRITE * stores | (ATOMIC | ACQUIRE * (not stores) | RELEASE * ("release" in i.modifiers)) * is_strong
+    kind = (
+        WRITE * stores
+        | (ATOMIC | ACQUIRE * (not stores) | RELEASE * ("release" in i.modifiers)) * is_strong
+    )
     if where == SHARED and e.unit.counts_conflicts:
         e.put(0, e.address(place, where))
         e.call(collectives.await_convergence, size)
@@ -87,20 +124,37 @@ def _access(e: Emitter, i: Instruction) -> None:
 @runs("atom red", f"{_ACCESS}|noftz|{'|'.join(OPERATIONS)}")
 def _atomic(e: Emitter, i: Instruction) -> None:
     (type,), where, operation = types(i), space(i), choice(i, OPERATIONS)
-    targets, (place, *given) = (items(i.operands[0]), i.operands[1:]) if i.opcode == "atom" else ((), i.operands)
+    targets, (place, *given) = (
+        (items(i.operands[0]), i.operands[1:]) if i.opcode == "atom" else ((), i.operands)
+    )
     element, bits = type.removesuffix("x2"), bits_of(type)
     width, operands = bits_of(element), items(given[0])
-    kind = WRITE | ATOMIC | ACQUIRE * (i.opcode == "atom") | RELEASE * bool(choice(i, ("release", "acq_rel")))
+    kind = (
+        WRITE
+        | ATOMIC
+        | ACQUIRE * (i.opcode == "atom")
+        | RELEASE * bool(choice(i, ("release", "acq_rel")))
+    )
     if where != GLOBAL:
         keep_in_step(e, "atom")
-    pointer = e.call(memory.access, where, e.address(place, where), bits // 8 * len(operands), kind, 0)
+    pointer = e.call(
+        memory.access, where, e.address(place, where), bits // 8 * len(operands), kind, 0
+    )
     replacement = e.word(given[1], f"b{bits}") if operation == "cas" else "0"
     for index, operand in enumerate(operands):
         olds = []
         for lane, part in enumerate(e.unpack(e.read(operand, type), bits, width)):
             at = e(f"add i64 {pointer}, {(index * bits + lane * width) // 8}")
             part = flush(e, part, type) if type == "f32" and where == GLOBAL else part
-            old = e.call(memory.atomic, at, width // 8, OPERATIONS[operation], ELEMENT_TYPES[element], e.resize(part, width, 64), replacement)
+            old = e.call(
+                memory.atomic,
+                at,
+                width // 8,
+                OPERATIONS[operation],
+                ELEMENT_TYPES[element],
+                e.resize(part, width, 64),
+                replacement,
+            )
             olds.append(e.resize(old, 64, width))
         for target in targets[index : index + 1]:
             e.write(target, e.pack(olds, width), bits)
@@ -148,7 +202,10 @@ def _rank(e: Emitter, i: Instruction) -> None:
     e.write(i.operands[0], value, 64)
 
 
-@runs("fence membar", rf"{ORDERING}|gl|proxy|async(::generic)?|alias|global|shared::\w+|tensormap::generic|mbarrier_init|sync_restrict::.*")
+@runs(
+    "fence membar",
+    rf"{ORDERING}|gl|proxy|async(::generic)?|alias|global|shared::\w+|tensormap::generic|mbarrier_init|sync_restrict::.*",
+)
 def _fence(e: Emitter, i: Instruction) -> None:
     """Memory is sequentially consistent here, so only the checker has a use for a fence."""
     if e.unit.check and choice(i, ("async", "async::generic")):
@@ -157,7 +214,10 @@ def _fence(e: Emitter, i: Instruction) -> None:
         e.call(clocks.fence_memory)
 
 
-@runs("prefetch prefetchu applypriority cp.async.bulk.prefetch", rf"{SPACE}|{CACHING}|L1|L2|tensormap|tensor|\dd|tile")
+@runs(
+    "prefetch prefetchu applypriority cp.async.bulk.prefetch",
+    rf"{SPACE}|{CACHING}|L1|L2|tensormap|tensor|\dd|tile",
+)
 @runs("pmevent griddepcontrol", "mask|wait|launch_dependents")
 def _hint(e: Emitter, i: Instruction) -> None:
     """These change only timing, and grids here never overlap their predecessors."""

@@ -29,8 +29,12 @@ def _axis(axis: str) -> dict[str, Callable[[Emitter], str]]:
         f"ctaid.{axis}": lambda e: e.own(Block, axis),
         f"nctaid.{axis}": lambda e: e.own(Launch, f"grid_{axis}"),
         f"clusterid.{axis}": lambda e: e.own(Cluster, axis),
-        f"nclusterid.{axis}": lambda e: e(f"udiv i64 {e.own(Launch, f'grid_{axis}')}, {e.own(Launch, f'cluster_{axis}')}"),
-        f"cluster_ctaid.{axis}": lambda e: e(f"urem i64 {e.own(Block, axis)}, {e.own(Launch, f'cluster_{axis}')}"),
+        f"nclusterid.{axis}": lambda e: e(
+            f"udiv i64 {e.own(Launch, f'grid_{axis}')}, {e.own(Launch, f'cluster_{axis}')}"
+        ),
+        f"cluster_ctaid.{axis}": lambda e: e(
+            f"urem i64 {e.own(Block, axis)}, {e.own(Launch, f'cluster_{axis}')}"
+        ),
         f"cluster_nctaid.{axis}": lambda e: e.own(Launch, f"cluster_{axis}"),
     }
 
@@ -51,7 +55,9 @@ REGISTERS: dict[str, Callable[[Emitter], str]] = {
     "gridid": lambda e: "1",
     "cluster_ctarank": lambda e: e.own(Block, "rank"),
     "cluster_nctarank": lambda e: e.own(Launch, "blocks"),
-    "is_explicit_cluster": lambda e: e.resize(e(f"icmp ne i64 {e.own(Launch, 'blocks')}, 1"), 1, 64),
+    "is_explicit_cluster": lambda e: e.resize(
+        e(f"icmp ne i64 {e.own(Launch, 'blocks')}, 1"), 1, 64
+    ),
     "lanemask_eq": lambda e: e(f"shl i64 1, {e.own(Thread, 'lane')}"),
     "lanemask_lt": lambda e: _lanes_below(e, 0),
     "lanemask_le": lambda e: _lanes_below(e, 1),

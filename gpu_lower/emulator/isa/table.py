@@ -29,7 +29,13 @@ SPACES = {
     **dict.fromkeys(("shared", "shared::cta", "shared::cluster"), state.SHARED),
     **dict.fromkeys(("local", "const", "param", "param::entry", "param::func"), state.PRIVATE),
 }
-ROUNDINGS = {"rn": state.NEAREST, "rz": state.TO_ZERO, "rm": state.DOWN, "rp": state.UP, "rna": state.AWAY}
+ROUNDINGS = {
+    "rn": state.NEAREST,
+    "rz": state.TO_ZERO,
+    "rm": state.DOWN,
+    "rp": state.UP,
+    "rna": state.AWAY,
+}
 _TYPES = {*syntax.TYPE_BITS, *ELEMENT_TYPES, "e4m3x2", "e5m2x2", "u16x2", "s16x2", "s2", "u2"}
 
 # Patterns for modifiers that many instructions take.
@@ -84,7 +90,11 @@ def items(operand: Operand) -> tuple[Operand, ...]:
 
 
 def pair(operand: Operand) -> tuple[Operand, Operand]:
-    return (operand.first, operand.second) if isinstance(operand, syntax.Pair) else (operand, syntax.Sink())
+    return (
+        (operand.first, operand.second)
+        if isinstance(operand, syntax.Pair)
+        else (operand, syntax.Sink())
+    )
 
 
 def constant(operand: Operand) -> int:

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from gpu_lower.emulator.emitter import Emitter, Unsupported
 from gpu_lower.emulator.isa.integers import intrinsic
-from gpu_lower.emulator.isa.table import ELEMENT_TYPES, OPERATIONS, choice, constant, pair, runs, types
+from gpu_lower.emulator.isa.table import (
+    ELEMENT_TYPES,
+    OPERATIONS,
+    choice,
+    constant,
+    pair,
+    runs,
+    types,
+)
 from gpu_lower.emulator.machine import barriers, collectives, state
 from gpu_lower.emulator.machine.collectives import FLAG, LANES, VALUE
 from gpu_lower.emulator.ptx.syntax import Instruction, Operand
@@ -28,14 +36,24 @@ def collective(e: Emitter, kind: int, mask: Operand | None, *values: int | str) 
 def _barrier(e: Emitter, i: Instruction) -> None:
     reduces = "red" in i.modifiers
     number, *count = i.operands[1:-1] if reduces else i.operands
-    flags = barriers.ARRIVES_ONLY * ("arrive" in i.modifiers) | barriers.ALIGNED * (i.opcode == "bar" or "aligned" in i.modifiers)
+    flags = barriers.ARRIVES_ONLY * ("arrive" in i.modifiers) | barriers.ALIGNED * (
+        i.opcode == "bar" or "aligned" in i.modifiers
+    )
     vote = e.word(i.operands[-1], "pred") if reduces else 0
     e.call(barriers.arrive_named, e.word(number), e.word(count[0]) if count else 0, flags, vote)
     e.pause()
     if "popc" in i.modifiers:
         e.write(i.operands[0], e.take(0), 64)
     elif reduces:
-        e.write(i.operands[0], e(f"icmp eq i64 {e.take(0)}, {e.take(1)}" if "and" in i.modifiers else f"icmp ne i64 {e.take(0)}, 0"), 1)
+        e.write(
+            i.operands[0],
+            e(
+                f"icmp eq i64 {e.take(0)}, {e.take(1)}"
+                if "and" in i.modifiers
+                else f"icmp ne i64 {e.take(0)}, 0"
+            ),
+            1,
+        )
 
 
 @runs("barrier.cluster.arrive", "release|relaxed|aligned")
@@ -91,7 +109,14 @@ def _reduce(e: Emitter, i: Instruction) -> None:
     (type,), (target, value, mask) = types(i), i.operands
     if type not in ("s32", "u32", "b32"):
         raise Unsupported("sm_90 reduces only 32-bit integers")
-    collective(e, collectives.REDUCE, mask, e.word(value), OPERATIONS[choice(i, OPERATIONS)], ELEMENT_TYPES[type])
+    collective(
+        e,
+        collectives.REDUCE,
+        mask,
+        e.word(value),
+        OPERATIONS[choice(i, OPERATIONS)],
+        ELEMENT_TYPES[type],
+    )
     e.write(target, e.take(VALUE), 64)
 
 

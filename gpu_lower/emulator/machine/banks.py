@@ -22,7 +22,9 @@ def count_conflicts(warp: Warp, site: int, lanes: int, size: int) -> None:
                 word = warp.threads.nth(lane).args[0] >> 2
                 is_new = lanes >> lane & 1 and word % _BANKS == bank
                 for earlier in range(start, lane if is_new else start):
-                    is_new = is_new and not (lanes >> earlier & 1 and warp.threads.nth(earlier).args[0] >> 2 == word)
+                    is_new = is_new and not (
+                        lanes >> earlier & 1 and warp.threads.nth(earlier).args[0] >> 2 == word
+                    )
                 distinct += is_new
             worst = max(worst, distinct)
         counts[2 * site + 1] += worst - 1

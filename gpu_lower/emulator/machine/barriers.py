@@ -5,8 +5,19 @@ from __future__ import annotations
 from gpu_lower.emulator.machine.clocks import acquire_from, forget, new_clock, release_to
 from gpu_lower.emulator.machine.faults import fail, report
 from gpu_lower.emulator.machine.state import (
-    AT_BARRIER, AT_CLUSTER_BARRIER, BAD_OPERAND, BAD_REGISTER_COUNT, MIXED_COUNTS, NAMED_BARRIERS, PARTIAL_COLLECTIVE, RUNNING, WARP,
-    Block, Cluster, Thread, Warp,
+    AT_BARRIER,
+    AT_CLUSTER_BARRIER,
+    BAD_OPERAND,
+    BAD_REGISTER_COUNT,
+    MIXED_COUNTS,
+    NAMED_BARRIERS,
+    PARTIAL_COLLECTIVE,
+    RUNNING,
+    WARP,
+    Block,
+    Cluster,
+    Thread,
+    Warp,
 )
 from gpu_lower.emulator.native.language import CHECK, copy_bytes, count_ones, lowest_one
 
@@ -23,8 +34,20 @@ def complete_named(block: Block, number: int) -> None:
         if thread.state == AT_BARRIER and thread.key == number and thread.kind & _COUNTED:
             thread.state, thread.args[0], thread.args[1] = RUNNING, barrier.ones, barrier.voters
             if CHECK:
-                if thread.kind & ALIGNED and not barrier.expected and barrier.voters < cluster.launch.threads:
-                    report(thread, PARTIAL_COLLECTIVE, thread.site, -1, 0, barrier.voters, cluster.launch.threads)
+                if (
+                    thread.kind & ALIGNED
+                    and not barrier.expected
+                    and barrier.voters < cluster.launch.threads
+                ):
+                    report(
+                        thread,
+                        PARTIAL_COLLECTIVE,
+                        thread.site,
+                        -1,
+                        0,
+                        barrier.voters,
+                        cluster.launch.threads,
+                    )
                 copy_bytes(thread.clock.address, barrier.clock.address, 4 * cluster.clock_width)
                 thread.clock[thread.index] += 1
     barrier.arrived = barrier.ones = barrier.voters = 0
@@ -42,9 +65,15 @@ def count_warp(warp: Warp) -> None:
             if thread.key != first.key:
                 return
             if CHECK and thread.site != first.site and thread.kind & ALIGNED:
-                report(thread, PARTIAL_COLLECTIVE, thread.site, first.site, 0, 0, count_ones(warp.live))
+                report(
+                    thread, PARTIAL_COLLECTIVE, thread.site, first.site, 0, 0, count_ones(warp.live)
+                )
     barrier = first.block.barriers.nth(first.key)
-    if barrier.arrived and barrier.expected != first.mask and max(barrier.expected, first.mask) != WARP * first.block.live_warps:
+    if (
+        barrier.arrived
+        and barrier.expected != first.mask
+        and max(barrier.expected, first.mask) != WARP * first.block.live_warps
+    ):
         fail(first, MIXED_COUNTS, first.site, 0, first.mask, barrier.expected)
     warp.at_barrier, barrier.expected = 0, first.mask
     barrier.arrived += WARP
@@ -67,7 +96,13 @@ def arrive_named(thread: Thread, site: int, number: int, count: int, flags: int,
     if number >= NAMED_BARRIERS or count % WARP:
         fail(thread, BAD_OPERAND, site, 0, count if count % WARP else number, 0)
         return
-    thread.state, thread.site, thread.key, thread.mask, thread.kind = AT_BARRIER, site, number, count, flags
+    thread.state, thread.site, thread.key, thread.mask, thread.kind = (
+        AT_BARRIER,
+        site,
+        number,
+        count,
+        flags,
+    )
     thread.args[0] = vote
     thread.warp.at_barrier |= 1 << thread.lane
     count_warp(thread.warp)

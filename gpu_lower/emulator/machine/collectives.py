@@ -8,7 +8,15 @@ from gpu_lower.emulator.machine.clocks import order_lanes
 from gpu_lower.emulator.machine.faults import fail, report
 from gpu_lower.emulator.machine.numbers import combine
 from gpu_lower.emulator.machine.state import (
-    ALL_LANES, AT_COLLECTIVE, CONVERGING, OUTSIDE_MASK, PARTIAL_COLLECTIVE, RUNNING, WARP, Thread, Warp,
+    ALL_LANES,
+    AT_COLLECTIVE,
+    CONVERGING,
+    OUTSIDE_MASK,
+    PARTIAL_COLLECTIVE,
+    RUNNING,
+    WARP,
+    Thread,
+    Warp,
 )
 from gpu_lower.emulator.native.language import CHECK, count_ones, lowest_one
 
@@ -28,7 +36,13 @@ def _shuffle(thread: Thread, lanes: int) -> None:
     if thread.kind == SHUFFLE_INDEX:
         source = lane & segment | offset & ~segment
     else:
-        source = lane - offset if thread.kind == SHUFFLE_UP else lane + offset if thread.kind == SHUFFLE_DOWN else lane ^ offset
+        source = (
+            lane - offset
+            if thread.kind == SHUFFLE_UP
+            else lane + offset
+            if thread.kind == SHUFFLE_DOWN
+            else lane ^ offset
+        )
     valid = source >= last if thread.kind == SHUFFLE_UP else source <= last
     thread.args[VALUE] = thread.nth(source - lane if valid and lanes >> source & 1 else 0).args[0]
     thread.args[FLAG] = valid
@@ -40,7 +54,10 @@ def _exchange(warp: Warp, first: Thread, lanes: int) -> None:
         if lanes >> lane & 1 and kind == BALLOT:
             total |= warp.threads.nth(lane).args[0] << lane
         elif lanes >> lane & 1 and lane != first.lane:
-            total = combine(first.args[1], first.args[2], total, warp.threads.nth(lane).args[0]) & ALL_LANES
+            total = (
+                combine(first.args[1], first.args[2], total, warp.threads.nth(lane).args[0])
+                & ALL_LANES
+            )
     for lane in range(WARP):
         if lanes >> lane & 1:
             thread = warp.threads.nth(lane)
@@ -48,7 +65,9 @@ def _exchange(warp: Warp, first: Thread, lanes: int) -> None:
             if SHUFFLE_UP <= kind <= SHUFFLE_INDEX:
                 _shuffle(thread, lanes)
             for other in range(WARP if kind == MATCH else 0):
-                thread.args[VALUE] |= (lanes >> other & 1 and warp.threads.nth(other).args[0] == thread.args[0]) << other
+                thread.args[VALUE] |= (
+                    lanes >> other & 1 and warp.threads.nth(other).args[0] == thread.args[0]
+                ) << other
 
 
 def try_collective(warp: Warp, first: Thread) -> None:
@@ -57,14 +76,26 @@ def try_collective(warp: Warp, first: Thread) -> None:
         return
     for lane in range(WARP):
         thread = warp.threads.nth(lane)
-        apart = thread.kind != kind or thread.mask != first.mask or (kind >= LOAD_MATRICES and thread.site != first.site)
+        apart = (
+            thread.kind != kind
+            or thread.mask != first.mask
+            or (kind >= LOAD_MATRICES and thread.site != first.site)
+        )
         if lanes >> lane & 1 and apart:
             return
     if kind >= LOAD_MATRICES and lanes != ALL_LANES:
         fail(first, PARTIAL_COLLECTIVE, first.site, 0, count_ones(lanes), WARP)
         return
     if CHECK and kind != SYNCHRONISE and lanes != first.mask & warp.present:
-        report(first, PARTIAL_COLLECTIVE, first.site, -1, 0, count_ones(lanes), count_ones(first.mask & warp.present))
+        report(
+            first,
+            PARTIAL_COLLECTIVE,
+            first.site,
+            -1,
+            0,
+            count_ones(lanes),
+            count_ones(first.mask & warp.present),
+        )
     if kind == SYNCHRONISE:
         order_lanes(warp, lanes)
     elif kind < LOAD_MATRICES:

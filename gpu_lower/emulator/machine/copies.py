@@ -10,8 +10,23 @@ from gpu_lower.emulator.machine.memory import locate
 from gpu_lower.emulator.machine.numbers import type_bits
 from gpu_lower.emulator.machine.shadow import touch
 from gpu_lower.emulator.machine.state import (
-    ASYNC, ATOMIC, BAD_MAP, BAD_OPERAND, GENERIC, GLOBAL, GROUPS_KEPT, NEGATIVE_STORE, PROXY, RANK_SHIFT, SHARED, WRITE,
-    Barrier, Cluster, Copy, Queue, Thread,
+    ASYNC,
+    ATOMIC,
+    BAD_MAP,
+    BAD_OPERAND,
+    GENERIC,
+    GLOBAL,
+    GROUPS_KEPT,
+    NEGATIVE_STORE,
+    PROXY,
+    RANK_SHIFT,
+    SHARED,
+    WRITE,
+    Barrier,
+    Cluster,
+    Copy,
+    Queue,
+    Thread,
 )
 from gpu_lower.emulator.native.language import CHECK, I32s, Words, clear, copy_bytes
 
@@ -21,7 +36,13 @@ _TILE_ALIGNMENT, _MAP_ALIGNMENT, _MAP_BYTES = 128, 64, 128
 
 
 def queue_of(thread: Thread, which: int) -> Queue:
-    queue = thread.copies if which == SMALL_COPIES else thread.stores if which == BULK_STORES else thread.products
+    queue = (
+        thread.copies
+        if which == SMALL_COPIES
+        else thread.stores
+        if which == BULK_STORES
+        else thread.products
+    )
     if CHECK and not queue.slot:
         if which == PRODUCTS:  # A warpgroup's products complete together.
             leader = thread.nth(-(thread.linear % 128)).warp
@@ -40,7 +61,13 @@ def _new_copy(thread: Thread, site: int, kind: int, size: int, operation: int, t
         cluster.spare = copy.next
     else:
         copy = Copy(reserve(cluster, Copy.SIZE + 8 * tensors.TENSOR_WORDS))
-    copy.next, copy.kind, copy.thread, copy.site, copy.barrier = Copy(0), kind, thread, site, Barrier(0)
+    copy.next, copy.kind, copy.thread, copy.site, copy.barrier = (
+        Copy(0),
+        kind,
+        thread,
+        site,
+        Barrier(0),
+    )
     copy.size = copy.available = size
     copy.operation, copy.type, copy.tensor = operation, type, Words(copy.nth(1).address)
     return copy
@@ -85,7 +112,14 @@ def _land(copy: Copy) -> None:
     elif copy.kind != _BYTES:
         tensors.transfer(copy, copy.kind == _TENSOR_LOAD, True, 0, 0, 0)
     elif copy.operation >= 0:
-        tensors.reduce_into(copy.target, copy.source, copy.size, type_bits(copy.type) // 8, copy.operation, copy.type)
+        tensors.reduce_into(
+            copy.target,
+            copy.source,
+            copy.size,
+            type_bits(copy.type) // 8,
+            copy.operation,
+            copy.type,
+        )
     else:
         copy_bytes(copy.target, copy.source, copy.available)
         clear(copy.target + copy.available, copy.size - copy.available)
@@ -140,7 +174,9 @@ def wait_groups(thread: Thread, which: int, pending: int, only_reads: bool) -> N
                 thread.clock[queue.slot] = max(thread.clock[queue.slot], number)
 
 
-def copy_small(thread: Thread, site: int, target: int, source: int, size: int, available: int) -> None:
+def copy_small(
+    thread: Thread, site: int, target: int, source: int, size: int, available: int
+) -> None:
     """cp.async. What the source lacks is filled with zeros."""
     if available > size:
         fail(thread, BAD_OPERAND, site, 0, available, 0)
@@ -173,12 +209,23 @@ def _at_rank(address: int, rank: int, is_multicast: bool) -> int:
 def _are_initialised(thread: Thread, site: int, barrier: int, ranks: int) -> bool:
     """`ranks` is a multicast's mask, or -1."""
     for rank in range(16 if ranks >= 0 else 1):
-        if ranks >> rank & 1 and not find_barrier(thread, site, SHARED, _at_rank(barrier, rank, ranks >= 0)):
+        if ranks >> rank & 1 and not find_barrier(
+            thread, site, SHARED, _at_rank(barrier, rank, ranks >= 0)
+        ):
             return False
     return True
 
 
-def _issue_bytes(copy: Copy, target_space: int, target: int, source_space: int, source: int, slot: int, read_slot: int, clock: int) -> None:
+def _issue_bytes(
+    copy: Copy,
+    target_space: int,
+    target: int,
+    source_space: int,
+    source: int,
+    slot: int,
+    read_slot: int,
+    clock: int,
+) -> None:
     thread, site, size = copy.thread, copy.site, copy.size
     if size % 16 or size <= 0:
         fail(thread, BAD_OPERAND, site, 0, size, 0)
@@ -187,47 +234,111 @@ def _issue_bytes(copy: Copy, target_space: int, target: int, source_space: int, 
         touch(thread, site, copy.source, size, ASYNC | PROXY, read_slot, clock, 0)
     copy.target = locate(thread, site, target_space, target, size, 16, WRITE)
     if CHECK:
-        touch(thread, site, copy.target, size, WRITE | ASYNC | PROXY | (ATOMIC if copy.operation >= 0 else 0), slot, clock, 0)
+        touch(
+            thread,
+            site,
+            copy.target,
+            size,
+            WRITE | ASYNC | PROXY | (ATOMIC if copy.operation >= 0 else 0),
+            slot,
+            clock,
+            0,
+        )
 
 
-def load_bulk(thread: Thread, site: int, target: int, source_space: int, source: int, size: int, barrier_at: int, ranks: int, operation: int, type: int) -> bool:
+def load_bulk(
+    thread: Thread,
+    site: int,
+    target: int,
+    source_space: int,
+    source: int,
+    size: int,
+    barrier_at: int,
+    ranks: int,
+    operation: int,
+    type: int,
+) -> bool:
     if not _are_initialised(thread, site, barrier_at, ranks):
         return False
     for rank in range(16 if ranks >= 0 else 1):
         if ranks >> rank & 1:
-            copy, barrier = _new_copy(thread, site, _BYTES, size, operation, type), find_barrier(thread, site, SHARED, _at_rank(barrier_at, rank, ranks >= 0))
+            copy, barrier = (
+                _new_copy(thread, site, _BYTES, size, operation, type),
+                find_barrier(thread, site, SHARED, _at_rank(barrier_at, rank, ranks >= 0)),
+            )
             clock = _add_to_barrier(copy, barrier)
-            _issue_bytes(copy, SHARED, _at_rank(target, rank, ranks >= 0), source_space, source, barrier.slot, barrier.slot, clock)
+            _issue_bytes(
+                copy,
+                SHARED,
+                _at_rank(target, rank, ranks >= 0),
+                source_space,
+                source,
+                barrier.slot,
+                barrier.slot,
+                clock,
+            )
     return True
 
 
-def store_bulk(thread: Thread, site: int, target: int, source: int, size: int, operation: int, type: int) -> None:
-    queue, copy = queue_of(thread, BULK_STORES), _new_copy(thread, site, _BYTES, size, operation, type)
+def store_bulk(
+    thread: Thread, site: int, target: int, source: int, size: int, operation: int, type: int
+) -> None:
+    queue, copy = (
+        queue_of(thread, BULK_STORES),
+        _new_copy(thread, site, _BYTES, size, operation, type),
+    )
     _add_to_group(queue, copy)
     _issue_bytes(copy, GLOBAL, target, SHARED, source, queue.slot, queue.read_slot, copy.number)
 
 
-def store_remote(thread: Thread, site: int, target: int, size: int, barrier_at: int, operation: int, type: int) -> bool:
+def store_remote(
+    thread: Thread, site: int, target: int, size: int, barrier_at: int, operation: int, type: int
+) -> bool:
     """st.async and red.async, of the bytes in the thread's arguments."""
     barrier = find_barrier(thread, site, SHARED, barrier_at)
     if barrier:
         copy = _new_copy(thread, site, _BYTES, size, operation, type)
         copy_bytes(copy.tensor.address, thread.args.address, size)
-        copy.source, copy.target = copy.tensor.address, locate(thread, site, SHARED, target, size, size, WRITE)
+        copy.source, copy.target = (
+            copy.tensor.address,
+            locate(thread, site, SHARED, target, size, size, WRITE),
+        )
         clock = _add_to_barrier(copy, barrier)
         if CHECK:
-            touch(thread, site, copy.target, size, WRITE | ASYNC | (ATOMIC if operation >= 0 else 0), barrier.slot, clock, 0)
+            touch(
+                thread,
+                site,
+                copy.target,
+                size,
+                WRITE | ASYNC | (ATOMIC if operation >= 0 else 0),
+                barrier.slot,
+                clock,
+                0,
+            )
     return barrier.address != 0
 
 
-def _tensor_copy(thread: Thread, site: int, kind: int, map_at: int, rank: int, tile: int, operation: int) -> Copy:
+def _tensor_copy(
+    thread: Thread, site: int, kind: int, map_at: int, rank: int, tile: int, operation: int
+) -> Copy:
     """The coordinates are in the thread's arguments."""
     copy = _new_copy(thread, site, kind, 0, operation, 0)
     tensor = copy.tensor
-    copy_bytes(tensor.address, locate(thread, site, GENERIC, map_at, _MAP_BYTES, _MAP_ALIGNMENT, 0), _MAP_BYTES)
+    copy_bytes(
+        tensor.address,
+        locate(thread, site, GENERIC, map_at, _MAP_BYTES, _MAP_ALIGNMENT, 0),
+        _MAP_BYTES,
+    )
     is_map = tensor[tensors.FORMAT] >> tensors.TAG_SHIFT == tensors.MAP_TAG
     if not is_map or tensors.format_byte(tensor, tensors.RANK) != rank:
-        fail(thread, BAD_MAP, site, map_at, tensors.format_byte(tensor, tensors.RANK) if is_map else 0, rank)
+        fail(
+            thread,
+            BAD_MAP,
+            site,
+            map_at,
+            tensors.format_byte(tensor, tensors.RANK) if is_map else 0,
+            rank,
+        )
         return Copy(0)
     for axis in range(rank):
         tensor[tensors.COORDINATES + axis] = thread.args[axis]
@@ -239,20 +350,31 @@ def _tensor_copy(thread: Thread, site: int, kind: int, map_at: int, rank: int, t
     return Copy(0) if thread.cluster.fault.count else copy
 
 
-def load_tensor(thread: Thread, site: int, tile: int, map_at: int, dimensions: int, barrier_at: int, ranks: int) -> bool:
+def load_tensor(
+    thread: Thread, site: int, tile: int, map_at: int, dimensions: int, barrier_at: int, ranks: int
+) -> bool:
     if not _are_initialised(thread, site, barrier_at, ranks):
         return False
     for rank in range(16 if ranks >= 0 else 1):
         if ranks >> rank & 1:
-            copy = _tensor_copy(thread, site, _TENSOR_LOAD, map_at, dimensions, _at_rank(tile, rank, ranks >= 0), -1)
+            copy = _tensor_copy(
+                thread, site, _TENSOR_LOAD, map_at, dimensions, _at_rank(tile, rank, ranks >= 0), -1
+            )
             if copy:
                 barrier = find_barrier(thread, site, SHARED, _at_rank(barrier_at, rank, ranks >= 0))
-                tensors.transfer(copy, True, False, barrier.slot, barrier.slot, _add_to_barrier(copy, barrier))
+                tensors.transfer(
+                    copy, True, False, barrier.slot, barrier.slot, _add_to_barrier(copy, barrier)
+                )
     return True
 
 
-def store_tensor(thread: Thread, site: int, map_at: int, dimensions: int, tile: int, operation: int) -> None:
-    queue, copy = queue_of(thread, BULK_STORES), _tensor_copy(thread, site, _TENSOR_STORE, map_at, dimensions, tile, operation)
+def store_tensor(
+    thread: Thread, site: int, map_at: int, dimensions: int, tile: int, operation: int
+) -> None:
+    queue, copy = (
+        queue_of(thread, BULK_STORES),
+        _tensor_copy(thread, site, _TENSOR_STORE, map_at, dimensions, tile, operation),
+    )
     if copy:
         _add_to_group(queue, copy)
         tensors.transfer(copy, False, False, queue.slot, queue.read_slot, copy.number)

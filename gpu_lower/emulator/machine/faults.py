@@ -6,7 +6,9 @@ from gpu_lower.emulator.machine.state import MAX_FINDINGS, Cluster, Finding, Thr
 from gpu_lower.emulator.native.language import Words, allocate
 
 
-def _describe(finding: Finding, thread: Thread, kind: int, site: int, location: int, first: int, second: int) -> None:
+def _describe(
+    finding: Finding, thread: Thread, kind: int, site: int, location: int, first: int, second: int
+) -> None:
     finding.kind, finding.site, finding.other_site = kind, site, -1
     finding.thread, finding.cluster = thread.index, thread.cluster.number
     finding.location, finding.first, finding.second, finding.count = location, first, second, 1
@@ -21,7 +23,9 @@ def fail(thread: Thread, kind: int, site: int, location: int, first: int, second
     return cluster.scratch
 
 
-def report(thread: Thread, kind: int, site: int, other_site: int, location: int, first: int, second: int) -> Finding:
+def report(
+    thread: Thread, kind: int, site: int, other_site: int, location: int, first: int, second: int
+) -> Finding:
     """A fault that the launch survives. Gives the finding if it is new."""
     cluster = thread.cluster
     for index in range(cluster.finding_count):

@@ -29,7 +29,11 @@ def move_matrices(warp: Warp, stores: bool) -> None:
     row_data = U16s(first.cluster.matrices.address)
     for supplier in range(8 * count):
         thread, matrix, row = warp.threads.nth(supplier), supplier // 8, supplier % 8
-        pointer = 0 if stores else access(thread, thread.site, thread.args[SPACE], thread.args[ADDRESS], 16, 0, 0)
+        pointer = (
+            0
+            if stores
+            else access(thread, thread.site, thread.args[SPACE], thread.args[ADDRESS], 16, 0, 0)
+        )
         for column in range(8):
             place = column * 8 + row if transposed else row * 8 + column
             halves = U16s(warp.threads.nth(place // 2).args.address + 8 * (REGISTERS + matrix))
@@ -38,7 +42,19 @@ def move_matrices(warp: Warp, stores: bool) -> None:
             else:
                 halves[place % 2] = U16s(pointer)[column]
         if stores:
-            copy_bytes(access(thread, thread.site, thread.args[SPACE], thread.args[ADDRESS], 16, WRITE, row_data.address), row_data.address, 16)
+            copy_bytes(
+                access(
+                    thread,
+                    thread.site,
+                    thread.args[SPACE],
+                    thread.args[ADDRESS],
+                    16,
+                    WRITE,
+                    row_data.address,
+                ),
+                row_data.address,
+                16,
+            )
     order_lanes(warp, ALL_LANES)
 
 
@@ -56,14 +72,21 @@ def _set_element(registers: Words, index: int, type: int, bits: int) -> None:
         registers[index] = bits
         return
     shift, mask = index % packing(type) * width, (1 << width) - 1
-    registers[index // packing(type)] = registers[index // packing(type)] & ~(mask << shift) | (bits & mask) << shift
+    registers[index // packing(type)] = (
+        registers[index // packing(type)] & ~(mask << shift) | (bits & mask) << shift
+    )
 
 
 def a_position(lane: int, index: int, type: int, rows: int, depth: int) -> int:
     """Where element `index` of a lane's fragment is in a row-major A."""
     each, register = packing(type), index // packing(type)
     row = lane // 4 + (register % 2 * 8 if rows == 16 else 0)
-    return row * depth + (register // 2 if rows == 16 else register) * 4 * each + lane % 4 * each + index % each
+    return (
+        row * depth
+        + (register // 2 if rows == 16 else register) * 4 * each
+        + lane % 4 * each
+        + index % each
+    )
 
 
 def _operand(thread: Thread, at: int) -> Words:
@@ -85,23 +108,43 @@ def multiply_fragments(warp: Warp) -> None:
     for lane in range(WARP):
         thread = warp.threads.nth(lane)
         for index in range(m * k // WARP):
-            place = lane * (m * k // WARP) + index if flags & IS_WMMA else a_position(lane, index, form[A_TYPE], m, k)
-            a[place] = decode(element_bits(_operand(thread, A_AT), index, form[A_TYPE]), form[A_TYPE])
+            place = (
+                lane * (m * k // WARP) + index
+                if flags & IS_WMMA
+                else a_position(lane, index, form[A_TYPE], m, k)
+            )
+            a[place] = decode(
+                element_bits(_operand(thread, A_AT), index, form[A_TYPE]), form[A_TYPE]
+            )
         for index in range(k * n // WARP):
             place = lane * (k * n // WARP) + index
-            place = place % n * k + place // n if flags & IS_WMMA else a_position(lane, index, form[B_TYPE], 8, k)
-            b[place] = decode(element_bits(_operand(thread, B_AT), index, form[B_TYPE]), form[B_TYPE])
+            place = (
+                place % n * k + place // n
+                if flags & IS_WMMA
+                else a_position(lane, index, form[B_TYPE], 8, k)
+            )
+            b[place] = decode(
+                element_bits(_operand(thread, B_AT), index, form[B_TYPE]), form[B_TYPE]
+            )
     for lane in range(WARP):
         thread = warp.threads.nth(lane)
         for index in range(m * n // WARP):
             row, column = lane // 4 + index // 2 * 8, lane % 4 * 2 + index % 2
             if flags & IS_WMMA:
-                row, column = (lane * (m * n // WARP) + index) // n, (lane * (m * n // WARP) + index) % n
+                row, column = (
+                    (lane * (m * n // WARP) + index) // n,
+                    (lane * (m * n // WARP) + index) % n,
+                )
             total = decode(element_bits(_operand(thread, C_AT), index, form[C_TYPE]), form[C_TYPE])
             for step in range(k):
                 x, y = a[row * k + step], b[column * k + step]
                 total += float(x != y) if form[A_TYPE] == B1 and flags & XOR_BITS else x * y
-            _set_element(_operand(thread, A_AT), index, form[D_TYPE], to_sum(total, form[D_TYPE], flags & SATURATES != 0))
+            _set_element(
+                _operand(thread, A_AT),
+                index,
+                form[D_TYPE],
+                to_sum(total, form[D_TYPE], flags & SATURATES != 0),
+            )
 
 
 def move_wmma(warp: Warp, stores: bool) -> None:
@@ -113,11 +156,26 @@ def move_wmma(warp: Warp, stores: bool) -> None:
         type, share = form[A_TYPE], form[M] * form[N] // WARP
         width = type_bits(type) // 8
         for index in range(share if stores else form[K]):
-            row, column = (lane * share + index % share) // form[N], (lane * share + index % share) % form[N]
-            offset = column * form[STRIDE] + row if form[FLAGS] & TRANSPOSED else row * form[STRIDE] + column
+            row, column = (
+                (lane * share + index % share) // form[N],
+                (lane * share + index % share) % form[N],
+            )
+            offset = (
+                column * form[STRIDE] + row
+                if form[FLAGS] & TRANSPOSED
+                else row * form[STRIDE] + column
+            )
             value = thread.cluster.matrices.address
             Words(value)[0] = element_bits(registers, index, type)
-            pointer = access(thread, thread.site, form[SPACE], form[ADDRESS] + offset * width, width, WRITE * stores, value * stores)
+            pointer = access(
+                thread,
+                thread.site,
+                form[SPACE],
+                form[ADDRESS] + offset * width,
+                width,
+                WRITE * stores,
+                value * stores,
+            )
             if stores:
                 write_item(pointer, width, Words(value)[0])
             else:
@@ -129,4 +187,6 @@ def transpose_matrix(warp: Warp) -> None:
     """movmatrix."""
     for place in range(64):
         source = place % 8 * 8 + place // 8
-        U16s(_operand(warp.threads.nth(place // 2), B_AT).address)[place % 2] = U16s(_operand(warp.threads.nth(source // 2), A_AT).address)[source % 2]
+        U16s(_operand(warp.threads.nth(place // 2), B_AT).address)[place % 2] = U16s(
+            _operand(warp.threads.nth(source // 2), A_AT).address
+        )[source % 2]

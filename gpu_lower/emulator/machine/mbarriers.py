@@ -7,8 +7,23 @@ from gpu_lower.emulator.machine.faults import fail, report
 from gpu_lower.emulator.machine.memory import locate, space_of
 from gpu_lower.emulator.machine.shadow import generic_address, touch_as_thread
 from gpu_lower.emulator.machine.state import (
-    AT_MBARRIER, ATOMIC, BAD_BARRIER_COUNT, BYTE_COUNT, GENERIC, MAX_BARRIERS, NOT_A_BARRIER, OF_BARRIER, OUT_OF_MEMORY,
-    POLLING, RUNNING, SHARED, TOO_MANY_ARRIVALS, WRITE, Barrier, Cluster, Thread,
+    AT_MBARRIER,
+    ATOMIC,
+    BAD_BARRIER_COUNT,
+    BYTE_COUNT,
+    GENERIC,
+    MAX_BARRIERS,
+    NOT_A_BARRIER,
+    OF_BARRIER,
+    OUT_OF_MEMORY,
+    POLLING,
+    RUNNING,
+    SHARED,
+    TOO_MANY_ARRIVALS,
+    WRITE,
+    Barrier,
+    Cluster,
+    Thread,
 )
 from gpu_lower.emulator.native.language import CHECK, Words, copy_bytes
 
@@ -33,14 +48,19 @@ def _word(thread: Thread, site: int, space: int, address: int, kind: int) -> Wor
 
 def barrier_in(cluster: Cluster, word: Words) -> Barrier:
     index = word[0] ^ TAG
-    found = 0 <= index < cluster.barrier_count and cluster.barriers.nth(index).location == generic_address(cluster, word.address)
+    found = 0 <= index < cluster.barrier_count and cluster.barriers.nth(
+        index
+    ).location == generic_address(cluster, word.address)
     return cluster.barriers.nth(index) if found else Barrier(0)
 
 
 def find_barrier(thread: Thread, site: int, space: int, address: int) -> Barrier:
     """If it is not yet initialised, the thread waits for that, as another may be about to do it."""
     word = _word(thread, site, space, address, 0)
-    barrier, location = barrier_in(thread.cluster, word), generic_address(thread.cluster, word.address)
+    barrier, location = (
+        barrier_in(thread.cluster, word),
+        generic_address(thread.cluster, word.address),
+    )
     if not barrier:
         thread.state, thread.site, thread.key = AT_MBARRIER, site, location
         if CHECK:
@@ -57,18 +77,29 @@ def initialise(thread: Thread, site: int, space: int, address: int, count: int) 
     while index < cluster.barrier_count and cluster.barriers.nth(index).location != location:
         index += 1
     if index == MAX_BARRIERS or not (count == -1 or 0 < count <= MAX_COUNT):
-        fail(thread, OUT_OF_MEMORY if index == MAX_BARRIERS else BAD_BARRIER_COUNT, site, location, count, 1)
+        fail(
+            thread,
+            OUT_OF_MEMORY if index == MAX_BARRIERS else BAD_BARRIER_COUNT,
+            site,
+            location,
+            count,
+            1,
+        )
         return
     barrier, is_new = cluster.barriers.nth(index), index == cluster.barrier_count
     thread.args[0] = TAG | index if count > 0 else 0
     if CHECK:
         agrees = count < 0 or barrier.expected == count
-        touch_as_thread(thread, site, word.address, 8, WRITE | OF_BARRIER, thread.args.address if agrees else 0)
+        touch_as_thread(
+            thread, site, word.address, 8, WRITE | OF_BARRIER, thread.args.address if agrees else 0
+        )
         if not barrier.gathered:
             barrier.gathered, barrier.released = new_clock(cluster), new_clock(cluster)
         if is_new:
             barrier.slot = new_slot(cluster)
-        epoch = barrier.gathered[barrier.slot]  # It keeps counting, so that old copies stay ordered.
+        epoch = barrier.gathered[
+            barrier.slot
+        ]  # It keeps counting, so that old copies stay ordered.
         forget(cluster, barrier.gathered)
         forget(cluster, barrier.released)
         barrier.gathered[barrier.slot] = epoch
@@ -90,7 +121,15 @@ def advance(thread: Thread, barrier: Barrier) -> None:
     cluster = thread.cluster
     if CHECK:
         if barrier.sent_bytes > barrier.expected_bytes:
-            report(thread, BYTE_COUNT, barrier.copy_site, barrier.site, barrier.location, barrier.expected_bytes, barrier.sent_bytes)
+            report(
+                thread,
+                BYTE_COUNT,
+                barrier.copy_site,
+                barrier.site,
+                barrier.location,
+                barrier.expected_bytes,
+                barrier.sent_bytes,
+            )
         barrier.gathered[barrier.slot] += 1
         copy_bytes(barrier.released.address, barrier.gathered.address, 4 * cluster.clock_width)
     barrier.phase += 1
@@ -109,7 +148,9 @@ def credit(thread: Thread, barrier: Barrier, size: int) -> None:
     barrier.bytes -= size - first
 
 
-def update(thread: Thread, site: int, space: int, address: int, arrivals: int, size: int, flags: int) -> int:
+def update(
+    thread: Thread, site: int, space: int, address: int, arrivals: int, size: int, flags: int
+) -> int:
     """Expect `size` bytes, or complete them if it is negative, and then arrive. Gives the state."""
     barrier = find_barrier(thread, site, space, address)
     if not barrier:
@@ -123,7 +164,9 @@ def update(thread: Thread, site: int, space: int, address: int, arrivals: int, s
             thread.state, thread.site, thread.key = AT_MBARRIER, site, barrier.location
             barrier.waiters += 1
             if CHECK:
-                report(thread, TOO_MANY_ARRIVALS, site, -1, barrier.location, arrivals, barrier.pending)
+                report(
+                    thread, TOO_MANY_ARRIVALS, site, -1, barrier.location, arrivals, barrier.pending
+                )
             return RETRY
         fail(thread, TOO_MANY_ARRIVALS, site, barrier.location, arrivals, barrier.pending)
     if size > 0:

@@ -7,14 +7,37 @@ from gpu_lower.emulator.machine.faults import fail, report
 from gpu_lower.emulator.machine.numbers import combine, read_item, write_item
 from gpu_lower.emulator.machine.shadow import touch_as_thread
 from gpu_lower.emulator.machine.state import (
-    ATOMIC, BLOCK_EXITED, CONSTANT_START, GENERIC, GLOBAL, LOCAL_START, MISALIGNED, OUT_OF_BOUNDS, PARAMETER_START,
-    PRIVATE, PRIVATE_WINDOW, RANK_SHIFT, READ_ONLY, SHARED, SHARED_START, SHARED_WINDOW, SWAP_IF, WRITE, Thread,
+    ATOMIC,
+    BLOCK_EXITED,
+    CONSTANT_START,
+    GENERIC,
+    GLOBAL,
+    LOCAL_START,
+    MISALIGNED,
+    OUT_OF_BOUNDS,
+    PARAMETER_START,
+    PRIVATE,
+    PRIVATE_WINDOW,
+    RANK_SHIFT,
+    READ_ONLY,
+    SHARED,
+    SHARED_START,
+    SHARED_WINDOW,
+    SWAP_IF,
+    WRITE,
+    Thread,
 )
 from gpu_lower.emulator.native.language import CHECK
 
 
 def space_of(address: int) -> int:
-    return SHARED if address >> 32 == SHARED_WINDOW >> 32 else PRIVATE if address >> 32 == PRIVATE_WINDOW >> 32 else GLOBAL
+    return (
+        SHARED
+        if address >> 32 == SHARED_WINDOW >> 32
+        else PRIVATE
+        if address >> 32 == PRIVATE_WINDOW >> 32
+        else GLOBAL
+    )
 
 
 def locate_global(thread: Thread, site: int, address: int, size: int, kind: int) -> int:
@@ -60,10 +83,16 @@ def _locate_private(thread: Thread, site: int, address: int, size: int, kind: in
         pointer = launch.constants + address - CONSTANT_START
     else:
         return fail(thread, OUT_OF_BOUNDS, site, PRIVATE_WINDOW + address, size, kind)
-    return fail(thread, READ_ONLY, site, PRIVATE_WINDOW + address, size, kind) if kind & WRITE else pointer
+    return (
+        fail(thread, READ_ONLY, site, PRIVATE_WINDOW + address, size, kind)
+        if kind & WRITE
+        else pointer
+    )
 
 
-def locate(thread: Thread, site: int, space: int, address: int, size: int, alignment: int, kind: int) -> int:
+def locate(
+    thread: Thread, site: int, space: int, address: int, size: int, alignment: int, kind: int
+) -> int:
     space = space_of(address) if space == GENERIC else space
     if address & alignment - 1:
         window = SHARED_WINDOW if space == SHARED else PRIVATE_WINDOW if space == PRIVATE else 0
@@ -75,7 +104,9 @@ def locate(thread: Thread, site: int, space: int, address: int, size: int, align
     return _locate_private(thread, site, address & 0xFFFFFFFF, size, kind)
 
 
-def access(thread: Thread, site: int, space: int, address: int, size: int, kind: int, value: int) -> int:
+def access(
+    thread: Thread, site: int, space: int, address: int, size: int, kind: int, value: int
+) -> int:
     """A thread's own load or store. `value` points at what a store will write, if that is known."""
     pointer = locate(thread, site, space, address, size, size, kind)
     if CHECK and (space_of(address) if space == GENERIC else space) != PRIVATE:
@@ -85,7 +116,9 @@ def access(thread: Thread, site: int, space: int, address: int, size: int, kind:
     return pointer
 
 
-def atomic(pointer: int, size: int, operation: int, type: int, operand: int, replacement: int) -> int:
+def atomic(
+    pointer: int, size: int, operation: int, type: int, operand: int, replacement: int
+) -> int:
     """Launches that have atomics run on one core, so this need not be atomic on the host."""
     old = read_item(pointer, size)
     if operation != SWAP_IF:

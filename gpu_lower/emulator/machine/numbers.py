@@ -3,10 +3,44 @@
 from __future__ import annotations
 
 from gpu_lower.emulator.machine.state import (
-    ADD, AND, AWAY, B1, BF16, DEC, DOWN, E4M3, E5M2, F16, F32_TYPE, F64, INC, MAX, MIN, NEAREST, OR, S4, S8, S32, S64,
-    TF32, U4, U8, U16, U64, UP, XOR,
+    ADD,
+    AND,
+    AWAY,
+    B1,
+    BF16,
+    DEC,
+    DOWN,
+    E4M3,
+    E5M2,
+    F16,
+    F32_TYPE,
+    F64,
+    INC,
+    MAX,
+    MIN,
+    NEAREST,
+    OR,
+    S4,
+    S8,
+    S32,
+    S64,
+    TF32,
+    U4,
+    U8,
+    U16,
+    U64,
+    UP,
+    XOR,
 )
-from gpu_lower.emulator.native.language import Bytes, U16s, U32s, Words, bits_of, double_of, single_of
+from gpu_lower.emulator.native.language import (
+    Bytes,
+    U16s,
+    U32s,
+    Words,
+    bits_of,
+    double_of,
+    single_of,
+)
 
 _INFINITY = 0x7FF << 52
 _SIGN = -1 << 63
@@ -23,7 +57,17 @@ def type_bits(type: int) -> int:
 
 
 def _fraction_bits(type: int) -> int:
-    return 10 if type in (F16, TF32) else 7 if type == BF16 else 3 if type == E4M3 else 2 if type == E5M2 else 23
+    return (
+        10
+        if type in (F16, TF32)
+        else 7
+        if type == BF16
+        else 3
+        if type == E4M3
+        else 2
+        if type == E5M2
+        else 23
+    )
 
 
 def _exponent_bits(type: int) -> int:
@@ -44,7 +88,9 @@ def decode(bits: int, type: int) -> float:
     if type == F64:
         return double_of(bits)
     if type in (F32_TYPE, TF32, BF16):
-        return float(single_of(bits << 16 if type == BF16 else bits & -0x2000 if type == TF32 else bits))
+        return float(
+            single_of(bits << 16 if type == BF16 else bits & -0x2000 if type == TF32 else bits)
+        )
     width = type_bits(type)
     if type > F64:
         return float(signed(bits, width) if type in (S4, S8, S32) else bits & (1 << width) - 1)
@@ -77,7 +123,9 @@ def encode(value: float, type: int, rounding: int, saturates: bool) -> int:
     elif outward:
         digits += 1 << dropped - 1 if rounding == AWAY else (1 << dropped) - 1
     limit = special - (saturates or not (outward or magnitude == _INFINITY))
-    return (min((digits >> dropped) + (max(above, 0) << fraction), limit) | negative << sign_bit) << shift
+    return (
+        min((digits >> dropped) + (max(above, 0) << fraction), limit) | negative << sign_bit
+    ) << shift
 
 
 def read_item(pointer: int, size: int) -> int:
@@ -95,7 +143,12 @@ def combine(operation: int, type: int, old: int, operand: int) -> int:
     """What an atomic or a reduction leaves."""
     if type <= F64 and operation in (ADD, MIN, MAX):
         a, b = decode(old, type), decode(operand, type)
-        return encode(a + b if operation == ADD else min(a, b) if operation == MIN else max(a, b), type, NEAREST, False)
+        return encode(
+            a + b if operation == ADD else min(a, b) if operation == MIN else max(a, b),
+            type,
+            NEAREST,
+            False,
+        )
     if operation in (MIN, MAX):
         x = signed(old, 32) if type == S32 else old ^ _SIGN if type == U64 else old
         y = signed(operand, 32) if type == S32 else operand ^ _SIGN if type == U64 else operand
@@ -105,7 +158,13 @@ def combine(operation: int, type: int, old: int, operand: int) -> int:
     if operation == DEC:
         return operand if old == 0 or old > operand else old - 1
     if operation in (AND, OR, XOR):
-        return old & operand if operation == AND else old | operand if operation == OR else old ^ operand
+        return (
+            old & operand
+            if operation == AND
+            else old | operand
+            if operation == OR
+            else old ^ operand
+        )
     return old + operand if operation == ADD else operand
 
 
@@ -115,7 +174,19 @@ def permute_bytes(a: int, b: int, selector: int, mode: int) -> int:
     for i in range(4):
         choice = selector >> 4 * i & 15
         if mode:
-            choice = s + i if mode == 1 else s - i & 7 if mode == 2 else s if mode == 3 else max(s, i) if mode == 4 else min(s, i) if mode == 5 else (s & 1) * 2 + (i & 1)
+            choice = (
+                s + i
+                if mode == 1
+                else s - i & 7
+                if mode == 2
+                else s
+                if mode == 3
+                else max(s, i)
+                if mode == 4
+                else min(s, i)
+                if mode == 5
+                else (s & 1) * 2 + (i & 1)
+            )
         byte = pool >> 8 * (choice & 7) & 255
         result |= (255 * (byte >> 7) if choice & 8 else byte) << 8 * i
     return result

@@ -6,11 +6,45 @@ from gpu_lower.emulator.machine import barriers, clocks, collectives, copies
 from gpu_lower.emulator.machine.faults import fail, reserve
 from gpu_lower.emulator.machine.shadow import drop_all
 from gpu_lower.emulator.machine.state import (
-    ARGUMENT_WORDS, AT_COLLECTIVE, DEADLOCKED, EXITED, FAULTED, FINISHED, LOOP_BUDGET, MAX_BARRIERS, MAX_FINDINGS, NAMED_BARRIERS, POLLING,
-    RANK_SHIFT, RUNNING, STACK_OVERFLOW, STALLED, STOPPED, WARP, Barrier, Block, Cluster, Finding, Launch, NamedBarrier, Queue, Thread, Warp,
+    ARGUMENT_WORDS,
+    AT_COLLECTIVE,
+    DEADLOCKED,
+    EXITED,
+    FAULTED,
+    FINISHED,
+    LOOP_BUDGET,
+    MAX_BARRIERS,
+    MAX_FINDINGS,
+    NAMED_BARRIERS,
+    POLLING,
+    RANK_SHIFT,
+    RUNNING,
+    STACK_OVERFLOW,
+    STALLED,
+    STOPPED,
+    WARP,
+    Barrier,
+    Block,
+    Cluster,
+    Finding,
+    Launch,
+    NamedBarrier,
+    Queue,
+    Thread,
+    Warp,
 )
 from gpu_lower.emulator.machine.wgmma import MATRIX_FLOATS
-from gpu_lower.emulator.native.language import CHECK, Floats, I32s, Words, allocate, call, clear, fetch_add, release
+from gpu_lower.emulator.native.language import (
+    CHECK,
+    Floats,
+    I32s,
+    Words,
+    allocate,
+    call,
+    clear,
+    fetch_add,
+    release,
+)
 
 # The words at the start of a frame.
 RESUME_AT, CALLER_FRAME, CALLER_CODE, FRAME_HEADER = 0, 1, 2, 32
@@ -24,9 +58,18 @@ def _place_threads(cluster: Cluster, block: Block, padded: int, memory: int, eac
     launch = cluster.launch
     for linear in range(padded):
         thread, index = block.threads.nth(linear), block.rank * padded + linear
-        thread.cluster, thread.block, thread.index, thread.linear, thread.lane = cluster, block, index, linear, linear % WARP
+        thread.cluster, thread.block, thread.index, thread.linear, thread.lane = (
+            cluster,
+            block,
+            index,
+            linear,
+            linear % WARP,
+        )
         thread.x, thread.y = linear % launch.block_x, linear // launch.block_x % launch.block_y
-        thread.z, thread.warp = linear // (launch.block_x * launch.block_y), cluster.warps.nth(index // WARP)
+        thread.z, thread.warp = (
+            linear // (launch.block_x * launch.block_y),
+            cluster.warps.nth(index // WARP),
+        )
         thread.warp.threads = thread.nth(-thread.lane)
         thread.warp.present |= (linear < launch.threads) << thread.lane
         thread.stack = memory + index * each
@@ -48,12 +91,21 @@ def create_cluster(launch: Launch) -> Cluster:
     if not memory:
         destroy_cluster(cluster)
         return Cluster(0)
-    cluster.threads, cluster.warps = Thread(reserve(cluster, count * Thread.SIZE)), Warp(reserve(cluster, count // WARP * Warp.SIZE))
-    cluster.blocks, cluster.order = Block(reserve(cluster, launch.blocks * Block.SIZE)), I32s(reserve(cluster, count))
+    cluster.threads, cluster.warps = (
+        Thread(reserve(cluster, count * Thread.SIZE)),
+        Warp(reserve(cluster, count // WARP * Warp.SIZE)),
+    )
+    cluster.blocks, cluster.order = (
+        Block(reserve(cluster, launch.blocks * Block.SIZE)),
+        I32s(reserve(cluster, count)),
+    )
     cluster.shared_stride = launch.shared_end + 255 & -128
     cluster.shared = reserve(cluster, launch.blocks * cluster.shared_stride)
     cluster.barriers = Barrier(reserve(cluster, MAX_BARRIERS * Barrier.SIZE))
-    cluster.scratch, cluster.matrices = reserve(cluster, 256), Floats(reserve(cluster, 4 * MATRIX_FLOATS))
+    cluster.scratch, cluster.matrices = (
+        reserve(cluster, 256),
+        Floats(reserve(cluster, 4 * MATRIX_FLOATS)),
+    )
     cluster.fault = Finding(reserve(cluster, (MAX_FINDINGS + 1) * Finding.SIZE))
     cluster.findings = cluster.fault.nth(1)
     if CHECK:
@@ -64,8 +116,15 @@ def create_cluster(launch: Launch) -> Cluster:
         cluster.atomic_clocks[clocks.ATOMIC_CLOCKS] = clocks.new_clock(cluster).address
     for rank in range(launch.blocks):
         block = cluster.blocks.nth(rank)
-        block.rank, block.base, block.shared = rank, rank << RANK_SHIFT, cluster.shared + rank * cluster.shared_stride
-        block.threads, block.barriers = cluster.threads.nth(rank * padded), NamedBarrier(reserve(cluster, NAMED_BARRIERS * NamedBarrier.SIZE))
+        block.rank, block.base, block.shared = (
+            rank,
+            rank << RANK_SHIFT,
+            cluster.shared + rank * cluster.shared_stride,
+        )
+        block.threads, block.barriers = (
+            cluster.threads.nth(rank * padded),
+            NamedBarrier(reserve(cluster, NAMED_BARRIERS * NamedBarrier.SIZE)),
+        )
         _place_threads(cluster, block, padded, memory, each)
     return cluster
 
@@ -89,7 +148,10 @@ def _reset_checker(cluster: Cluster) -> None:
     for index in range(clocks.ATOMIC_CLOCKS + 1):
         clocks.forget(cluster, I32s(cluster.atomic_clocks[index]))
     for index in range(launch.blocks * NAMED_BARRIERS):
-        clocks.forget(cluster, cluster.blocks.nth(index // NAMED_BARRIERS).barriers.nth(index % NAMED_BARRIERS).clock)
+        clocks.forget(
+            cluster,
+            cluster.blocks.nth(index // NAMED_BARRIERS).barriers.nth(index % NAMED_BARRIERS).clock,
+        )
     clocks.forget(cluster, cluster.gathered)
     clocks.forget(cluster, cluster.released)
     for index in range(cluster.thread_count):
@@ -101,10 +163,18 @@ def _reset_checker(cluster: Cluster) -> None:
 def _start(cluster: Cluster, number: int) -> None:
     launch = cluster.launch
     across, down = launch.grid_x // launch.cluster_x, launch.grid_y // launch.cluster_y
-    cluster.number, cluster.x, cluster.y, cluster.z = number, number % across, number // across % down, number // (across * down)
+    cluster.number, cluster.x, cluster.y, cluster.z = (
+        number,
+        number % across,
+        number // across % down,
+        number // (across * down),
+    )
     if CHECK:
         _reset_checker(cluster)
-    cluster.live, cluster.random = launch.threads * launch.blocks, launch.seed * 0x2545F4914F6CDD1D + number
+    cluster.live, cluster.random = (
+        launch.threads * launch.blocks,
+        launch.seed * 0x2545F4914F6CDD1D + number,
+    )
     cluster.arrived = cluster.phase = cluster.barrier_count = cluster.ticks = cluster.cycles = 0
     clear(cluster.shared, launch.blocks * cluster.shared_stride)
     for rank in range(launch.blocks):
@@ -119,12 +189,19 @@ def _start(cluster: Cluster, number: int) -> None:
             named.arrived = named.ones = named.voters = 0
     for index in range(cluster.thread_count // WARP):
         warp = cluster.warps.nth(index)
-        warp.live, warp.registers, warp.wgmma_slot, cluster.order[index] = warp.present, _FEWEST_REGISTERS, 0, index
+        warp.live, warp.registers, warp.wgmma_slot, cluster.order[index] = (
+            warp.present,
+            _FEWEST_REGISTERS,
+            0,
+            index,
+        )
     for index in range(cluster.thread_count):
         thread = cluster.threads.nth(index)
         thread.state = RUNNING if thread.linear < launch.threads else EXITED
         thread.code, thread.frame = launch.code, thread.stack
-        thread.cluster_phase = thread.has_fenced = thread.has_wgmma_fence = Words(thread.stack)[RESUME_AT] = 0
+        thread.cluster_phase = thread.has_fenced = thread.has_wgmma_fence = Words(thread.stack)[
+            RESUME_AT
+        ] = 0
         if CHECK:
             clear(thread.stack, launch.stack_bytes)
         for which in range(3):

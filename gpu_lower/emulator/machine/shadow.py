@@ -4,8 +4,24 @@ from __future__ import annotations
 
 from gpu_lower.emulator.machine.faults import fail, report
 from gpu_lower.emulator.machine.state import (
-    ALL_LANES, ASYNC, ATOMIC, NO_PROXY_FENCE, OF_BARRIER, OUT_OF_MEMORY, PROXY, RACE, RANK_SHIFT, SHARED_WINDOW,
-    UNWRITTEN, WARP, WRITE, Access, Cluster, Launch, Region, Thread,
+    ALL_LANES,
+    ASYNC,
+    ATOMIC,
+    NO_PROXY_FENCE,
+    OF_BARRIER,
+    OUT_OF_MEMORY,
+    PROXY,
+    RACE,
+    RANK_SHIFT,
+    SHARED_WINDOW,
+    UNWRITTEN,
+    WARP,
+    WRITE,
+    Access,
+    Cluster,
+    Launch,
+    Region,
+    Thread,
 )
 from gpu_lower.emulator.native.language import Bytes, I32s, allocate, lowest_one, reallocate
 
@@ -28,7 +44,12 @@ def _ordered_lanes(thread: Thread, access: Access, offset: int) -> int:
     """The lanes of an access that happened before now."""
     cluster, lanes = thread.cluster, access.lanes & ALL_LANES
     if access.cluster != cluster.number:
-        return lanes if access.time < cluster.acquired_time and access.time < cluster.launch.published[access.cluster] else 0
+        return (
+            lanes
+            if access.time < cluster.acquired_time
+            and access.time < cluster.launch.published[access.cluster]
+            else 0
+        )
     key = ((offset + access.agent) << 32 | access.clock) * 33 + lowest_one(lanes)
     single = lanes & lanes - 1 == 0
     if cluster.viewers and single and key == cluster.viewer_key:
@@ -47,11 +68,25 @@ def generic_address(cluster: Cluster, pointer: int) -> int:
     offset = pointer - cluster.shared
     if not 0 <= offset < cluster.shared_stride * cluster.launch.blocks:
         return pointer
-    return SHARED_WINDOW + (offset // cluster.shared_stride << RANK_SHIFT) + offset % cluster.shared_stride
+    return (
+        SHARED_WINDOW
+        + (offset // cluster.shared_stride << RANK_SHIFT)
+        + offset % cluster.shared_stride
+    )
 
 
-def _conflict(thread: Thread, fault: int, site: int, pointer: int, kind: int, access: Access, lanes: int) -> None:
-    finding = report(thread, fault, site, access.site, generic_address(thread.cluster, pointer), kind, access.bits >> 8)
+def _conflict(
+    thread: Thread, fault: int, site: int, pointer: int, kind: int, access: Access, lanes: int
+) -> None:
+    finding = report(
+        thread,
+        fault,
+        site,
+        access.site,
+        generic_address(thread.cluster, pointer),
+        kind,
+        access.bits >> 8,
+    )
     if finding:
         finding.other_thread = -1 if access.bits >> 8 & ASYNC else access.agent + lowest_one(lanes)
         finding.other_cluster = access.cluster
@@ -76,12 +111,18 @@ def _remember(thread: Thread, head: I32s, site: int, bits: int, agent: int, cloc
     while link[0]:
         access = launch.accesses.nth(link[0])
         if access.cluster != cluster.number:
-            if foreign & access.bits & 15 == access.bits & 15:  # One from another cluster is enough.
+            if (
+                foreign & access.bits & 15 == access.bits & 15
+            ):  # One from another cluster is enough.
                 _drop(launch, link)
                 continue
             foreign |= access.bits if not access.bits >> 8 & ATOMIC or bits >> 8 & ATOMIC else 0
         elif access.agent == agent and access.bits == bits:
-            if access.clock == clock and not merged and (access.site == site or access.lanes & lane):
+            if (
+                access.clock == clock
+                and not merged
+                and (access.site == site or access.lanes & lane)
+            ):
                 access.lanes |= lane
                 if link.address == head.address:
                     return
@@ -106,7 +147,9 @@ def _remember(thread: Thread, head: I32s, site: int, bits: int, agent: int, cloc
     access.bits, access.cluster, access.time = bits, cluster.number, launch.time
 
 
-def _check_read(thread: Thread, cell: I32s, site: int, pointer: int, mask: int, kind: int, is_shared: bool) -> None:
+def _check_read(
+    thread: Thread, cell: I32s, site: int, pointer: int, mask: int, kind: int, is_shared: bool
+) -> None:
     """Unordered writes of one value are all kept, and it is enough to follow one of them."""
     launch, index = thread.cluster.launch, cell[0]
     written, followed, fenced = 0, 0, 0
@@ -121,7 +164,9 @@ def _check_read(thread: Thread, cell: I32s, site: int, pointer: int, mask: int, 
                 _conflict(thread, RACE, site, pointer, kind, access, missing)
             if ordered and not other & ATOMIC:
                 followed |= overlap
-                needs_fence = kind & PROXY and not other & ASYNC and access.cluster == thread.cluster.number
+                needs_fence = (
+                    kind & PROXY and not other & ASYNC and access.cluster == thread.cluster.number
+                )
                 if not needs_fence or _ordered_lanes(thread, access, thread.cluster.thread_count):
                     fenced |= overlap
     if is_shared and not written:
@@ -135,7 +180,9 @@ def _check_read(thread: Thread, cell: I32s, site: int, pointer: int, mask: int, 
             _conflict(thread, fault, site, pointer, kind, access, access.lanes)
 
 
-def _check_write(thread: Thread, cell: I32s, site: int, pointer: int, mask: int, kind: int, is_same: bool) -> None:
+def _check_write(
+    thread: Thread, cell: I32s, site: int, pointer: int, mask: int, kind: int, is_same: bool
+) -> None:
     launch, is_echo = thread.cluster.launch, False
     for side in range(2):
         link = I32s(cell.address + 4 * side)
@@ -172,7 +219,16 @@ def _cells(thread: Thread, site: int, pointer: int) -> I32s:
     return I32s(launch.shadows[index] + ((pointer >> 2) - (region.start >> 2)) * 8)
 
 
-def touch(thread: Thread, site: int, pointer: int, size: int, kind: int, agent: int, clock: int, value: int) -> None:
+def touch(
+    thread: Thread,
+    site: int,
+    pointer: int,
+    size: int,
+    kind: int,
+    agent: int,
+    clock: int,
+    value: int,
+) -> None:
     """Check and remember an access to shared memory, or to the global region last located.
 
     `value` points at the bytes that a plain store will write, and is otherwise 0.
@@ -180,7 +236,11 @@ def touch(thread: Thread, site: int, pointer: int, size: int, kind: int, agent: 
     cluster, launch = thread.cluster, thread.cluster.launch
     if launch.access_count + size + 8 > launch.access_capacity:
         launch.access_capacity = 2 * (launch.access_count + size + 4096)
-        grown = reallocate(launch.accesses.address, launch.access_capacity * Access.SIZE) if launch.access_capacity < 1 << 31 else 0
+        grown = (
+            reallocate(launch.accesses.address, launch.access_capacity * Access.SIZE)
+            if launch.access_capacity < 1 << 31
+            else 0
+        )
         if grown:
             launch.accesses = Access(grown)
         else:
@@ -201,9 +261,27 @@ def touch(thread: Thread, site: int, pointer: int, size: int, kind: int, agent: 
             _check_write(thread, cell, site, at, mask, kind, is_same)
         else:
             _check_read(thread, cell, site, at, mask, kind, is_shared)
-        _remember(thread, I32s(cell.address + 4 * (1 - (kind & WRITE))), site, mask | (kind & 31) << 8, agent, clock)
+        _remember(
+            thread,
+            I32s(cell.address + 4 * (1 - (kind & WRITE))),
+            site,
+            mask | (kind & 31) << 8,
+            agent,
+            clock,
+        )
         at, cell = stop, I32s(cell.address + 8)
 
 
-def touch_as_thread(thread: Thread, site: int, pointer: int, size: int, kind: int, value: int) -> None:
-    touch(thread, site, pointer, size, kind, thread.index - thread.lane, thread.clock[thread.index], value)
+def touch_as_thread(
+    thread: Thread, site: int, pointer: int, size: int, kind: int, value: int
+) -> None:
+    touch(
+        thread,
+        site,
+        pointer,
+        size,
+        kind,
+        thread.index - thread.lane,
+        thread.clock[thread.index],
+        value,
+    )

@@ -5,7 +5,17 @@ from __future__ import annotations
 from gpu_lower.emulator.machine.memory import locate_global, locate_shared
 from gpu_lower.emulator.machine.numbers import combine, decode, encode, read_item, write_item
 from gpu_lower.emulator.machine.shadow import touch
-from gpu_lower.emulator.machine.state import ASYNC, ATOMIC, F32_TYPE, F64, NEAREST, PROXY, TF32, WRITE, Copy
+from gpu_lower.emulator.machine.state import (
+    ASYNC,
+    ATOMIC,
+    F32_TYPE,
+    F64,
+    NEAREST,
+    PROXY,
+    TF32,
+    WRITE,
+    Copy,
+)
 from gpu_lower.emulator.native.language import CHECK, Words, copy_bytes
 
 # The words of an encoded map. Its layout is opaque to programs, so this one is the emulator's own.
@@ -26,7 +36,9 @@ def _step(tensor: Words, axis: int) -> int:
 
 
 def _extent(tensor: Words, axis: int) -> int:
-    return ((tensor[BOX] >> BOX_BITS * axis & 4095) + _step(tensor, axis) - 1) // _step(tensor, axis)
+    return ((tensor[BOX] >> BOX_BITS * axis & 4095) + _step(tensor, axis) - 1) // _step(
+        tensor, axis
+    )
 
 
 def box_bytes(tensor: Words) -> int:
@@ -55,7 +67,11 @@ def _row_start(tensor: Words, row: int) -> int:
 
 def reduce_into(target: int, source: int, size: int, width: int, operation: int, type: int) -> None:
     for at in range(0, size, width):
-        write_item(target + at, width, combine(operation, type, read_item(target + at, width), read_item(source + at, width)))
+        write_item(
+            target + at,
+            width,
+            combine(operation, type, read_item(target + at, width), read_item(source + at, width)),
+        )
 
 
 def _load_chunk(tensor: Words, chunk: int, source: int, low: int, high: int) -> None:
@@ -64,7 +80,11 @@ def _load_chunk(tensor: Words, chunk: int, source: int, low: int, high: int) -> 
     if high - low == 16 and type != TF32:
         copy_bytes(chunk, source, 16)
         return
-    fill = (0x7FF7 << 8 * width - 16 | 0x7FF7 * (width > 2)) if format_byte(tensor, NAN_FILL) and type <= F64 else 0
+    fill = (
+        (0x7FF7 << 8 * width - 16 | 0x7FF7 * (width > 2))
+        if format_byte(tensor, NAN_FILL) and type <= F64
+        else 0
+    )
     for at in range(0, 16, width):
         bits = read_item(source + at, width) if low <= at < high else fill
         if type == TF32 and low <= at < high:
@@ -80,7 +100,11 @@ def transfer(copy: Copy, is_load: bool, moves: bool, slot: int, read_slot: int, 
     left = tensor[COORDINATES] * width
     low, high = max(-left, 0), min(tensor[DIMS] * width - left, row_bytes)
     written = WRITE | ASYNC | PROXY | (ATOMIC if copy.operation >= 0 else 0)
-    host = locate_shared(thread, site, tile, copy.size, WRITE * is_load) - tile if not moves else copy.available
+    host = (
+        locate_shared(thread, site, tile, copy.size, WRITE * is_load) - tile
+        if not moves
+        else copy.available
+    )
     copy.available = host
     for row in range(copy.size // row_bytes):
         start = _row_start(tensor, row)
@@ -88,7 +112,16 @@ def transfer(copy: Copy, is_load: bool, moves: bool, slot: int, read_slot: int, 
         if low < end:
             locate_global(thread, site, start + left + low, end - low, WRITE * (not is_load))
             if CHECK and not moves:
-                touch(thread, site, start + left + low, end - low, ASYNC | PROXY if is_load else written, slot, clock, 0)
+                touch(
+                    thread,
+                    site,
+                    start + left + low,
+                    end - low,
+                    ASYNC | PROXY if is_load else written,
+                    slot,
+                    clock,
+                    0,
+                )
         if thread.cluster.fault.count:
             return
         for at in range(0, row_bytes if moves or CHECK else 0, 16):
@@ -98,11 +131,27 @@ def transfer(copy: Copy, is_load: bool, moves: bool, slot: int, read_slot: int, 
                 if is_load:
                     touch(thread, site, chunk, 16, written, slot, clock, 0)
                 elif first < last:
-                    touch(thread, site, chunk + first, last - first, ASYNC | PROXY, read_slot, clock, 0)
+                    touch(
+                        thread,
+                        site,
+                        chunk + first,
+                        last - first,
+                        ASYNC | PROXY,
+                        read_slot,
+                        clock,
+                        0,
+                    )
             elif is_load:
                 _load_chunk(tensor, chunk, start + left + at, first, last)
             elif first < last and copy.operation >= 0:
                 type = format_byte(tensor, TYPE)
-                reduce_into(start + left + at + first, chunk + first, last - first, width, copy.operation, F32_TYPE if type == TF32 else type)
+                reduce_into(
+                    start + left + at + first,
+                    chunk + first,
+                    last - first,
+                    width,
+                    copy.operation,
+                    F32_TYPE if type == TF32 else type,
+                )
             elif first < last:
                 copy_bytes(start + left + at + first, chunk + first, last - first)

@@ -14,14 +14,38 @@ from gpu_lower.emulator.machine.memory import locate_shared
 from gpu_lower.emulator.machine.numbers import decode, type_bits
 from gpu_lower.emulator.machine.shadow import touch
 from gpu_lower.emulator.machine.state import (
-    ASYNC, AT_WGMMA, BAD_OPERAND, BF16, EARLY_ACCUMULATOR, F16, F32_TYPE, NO_WGMMA_FENCE, PARTIAL_COLLECTIVE, PROXY, RUNNING, WARP, WARPGROUP,
+    ASYNC,
+    AT_WGMMA,
+    BAD_OPERAND,
+    BF16,
+    EARLY_ACCUMULATOR,
+    F16,
+    F32_TYPE,
+    NO_WGMMA_FENCE,
+    PARTIAL_COLLECTIVE,
+    PROXY,
+    RUNNING,
+    WARP,
+    WARPGROUP,
     Thread,
 )
 from gpu_lower.emulator.machine.tensors import swizzled
-from gpu_lower.emulator.native.language import CHECK, F32, Floats, I32s, U16s, U32s, Words, clear, single_of
+from gpu_lower.emulator.native.language import (
+    CHECK,
+    F32,
+    Floats,
+    I32s,
+    U16s,
+    U32s,
+    Words,
+    clear,
+    single_of,
+)
 
 # The entries of an instruction's table, which ends with the frame offset of each register of D.
-N, K, A_TYPE, B_TYPE, D_TYPE, SIGN, TRANSPOSE_A, TRANSPOSE_B, A_IN_REGISTERS, SATURATES, OFFSETS = range(11)
+N, K, A_TYPE, B_TYPE, D_TYPE, SIGN, TRANSPOSE_A, TRANSPOSE_B, A_IN_REGISTERS, SATURATES, OFFSETS = (
+    range(11)
+)
 # A thread's arguments.
 TABLE, SCALE_D, B_DESCRIPTOR, A_OPERAND = range(4)
 PENDING_AT = 8  # From a register's place in the frame, that of the product which it waits for.
@@ -33,7 +57,11 @@ def _half(bits: int) -> F32:
     moved = (bits & 0x7FFF) << 13
     if moved >= 0x1F << 23:
         return single_of(moved | 0xFF << 23 | bits >> 15 << 31)
-    value = single_of(moved + (113 << 23)) - single_of(113 << 23) if moved < 1 << 23 else single_of(moved + (112 << 23))
+    value = (
+        single_of(moved + (113 << 23)) - single_of(113 << 23)
+        if moved < 1 << 23
+        else single_of(moved + (112 << 23))
+    )
     return F32(-value if bits >> 15 else value)
 
 
@@ -47,14 +75,29 @@ def _unpack(chunk: int, type: int, out: Floats, stride: int) -> None:
     else:
         each = packing(type)
         for index in range(4 * each):
-            out[index * stride] = decode(U32s(chunk)[index // each] >> index % each * type_bits(type), type)
+            out[index * stride] = decode(
+                U32s(chunk)[index // each] >> index % each * type_bits(type), type
+            )
 
 
-def _read_tile(leader: Thread, descriptor: int, type: int, extent: int, depth: int, transposed: bool, out: Floats, is_b: bool) -> None:
+def _read_tile(
+    leader: Thread,
+    descriptor: int,
+    type: int,
+    extent: int,
+    depth: int,
+    transposed: bool,
+    out: Floats,
+    is_b: bool,
+) -> None:
     """Into `out`, as extent by depth for A, and depth by extent for B."""
     cluster, site, mode = leader.cluster, leader.site, descriptor >> 62 & 3
     span = 256 >> mode if mode else 16
-    start, leading, stride = (descriptor & 0x3FFF) << 4, (descriptor >> 16 & 0x3FFF) << 4, (descriptor >> 32 & 0x3FFF) << 4
+    start, leading, stride = (
+        (descriptor & 0x3FFF) << 4,
+        (descriptor >> 16 & 0x3FFF) << 4,
+        (descriptor >> 32 & 0x3FFF) << 4,
+    )
     if transposed and not mode:
         leading, stride = stride, leading
     if mode and descriptor >> 49 & 7:  # No witness shows what hardware does with a base offset.
@@ -66,14 +109,35 @@ def _read_tile(leader: Thread, descriptor: int, type: int, extent: int, depth: i
     for row in range(depth if transposed else extent):
         for chunk in range((extent if transposed else depth) // each):
             byte = chunk * 16
-            address = swizzled(start + row // 8 * stride + row % 8 * span + byte // span * leading + byte % span, span)
+            address = swizzled(
+                start + row // 8 * stride + row % 8 * span + byte // span * leading + byte % span,
+                span,
+            )
             pointer = locate_shared(leader, site, leader.block.base + address, 16, 0)
             if CHECK:
-                viewer = leader if is_b else leader.nth((chunk * each if transposed else row) // 16 * WARP)
+                viewer = (
+                    leader
+                    if is_b
+                    else leader.nth((chunk * each if transposed else row) // 16 * WARP)
+                )
                 cluster.viewers = WARPGROUP // WARP if is_b else 1
                 cluster.viewer_key = cluster.viewer_key if is_b and (row or chunk) else -1
-                touch(viewer, site, pointer, 16, ASYNC | PROXY, leader.products.slot, leader.products.issued, 0)
-            _unpack(pointer, type, Floats(out.address + 4 * (row * row_step + chunk * each * column_step)), column_step)
+                touch(
+                    viewer,
+                    site,
+                    pointer,
+                    16,
+                    ASYNC | PROXY,
+                    leader.products.slot,
+                    leader.products.issued,
+                    0,
+                )
+            _unpack(
+                pointer,
+                type,
+                Floats(out.address + 4 * (row * row_step + chunk * each * column_step)),
+                column_step,
+            )
     cluster.viewers = 0
 
 
@@ -86,7 +150,13 @@ def _product(a: Floats, b: Floats, out: Floats, n: int, k: int) -> None:
             x0, x1, x2, x3, x4, x5, x6, x7 = x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]
             for i in range(n):
                 low = sums[i] + x0 * y[i] + x1 * y[n + i] + x2 * y[2 * n + i] + x3 * y[3 * n + i]
-                sums[i] = low + x4 * y[4 * n + i] + x5 * y[5 * n + i] + x6 * y[6 * n + i] + x7 * y[7 * n + i]
+                sums[i] = (
+                    low
+                    + x4 * y[4 * n + i]
+                    + x5 * y[5 * n + i]
+                    + x6 * y[6 * n + i]
+                    + x7 * y[7 * n + i]
+                )
 
 
 def _accumulate(thread: Thread, rank: int, table: I32s, product: Floats) -> None:
@@ -99,7 +169,9 @@ def _accumulate(thread: Thread, rank: int, table: I32s, product: Floats) -> None
             register[0] = register[0] + value if keeps else value
         elif type == F16:
             halves = U16s(frame + table[OFFSETS + index // 2])
-            halves[index % 2] = to_sum((decode(halves[index % 2], F16) if keeps else 0.0) + value, F16, False)
+            halves[index % 2] = to_sum(
+                (decode(halves[index % 2], F16) if keeps else 0.0) + value, F16, False
+            )
         else:
             word = I32s(frame + table[OFFSETS + index])
             word[0] = to_sum(float(word[0] if keeps else 0) + value, type, table[SATURATES] != 0)
@@ -110,7 +182,14 @@ def _accumulate(thread: Thread, rank: int, table: I32s, product: Floats) -> None
 def join_wgmma(thread: Thread, site: int) -> None:
     leader = thread.nth(-(thread.linear % WARPGROUP))
     if leader.linear + WARPGROUP > thread.cluster.launch.threads:
-        fail(thread, PARTIAL_COLLECTIVE, site, 0, thread.cluster.launch.threads - leader.linear, WARPGROUP)
+        fail(
+            thread,
+            PARTIAL_COLLECTIVE,
+            site,
+            0,
+            thread.cluster.launch.threads - leader.linear,
+            WARPGROUP,
+        )
         return
     thread.state, thread.site, thread.last_wgmma = AT_WGMMA, site, site
     queue = queue_of(thread, PRODUCTS)
@@ -131,10 +210,14 @@ def join_wgmma(thread: Thread, site: int) -> None:
         for rank in range(WARPGROUP):
             registers = Words(leader.nth(rank).args.address + 8 * A_OPERAND)
             for index in range(4 * packing(type)):
-                a[rank // WARP * 16 * k + a_position(rank % WARP, index, type, 16, k)] = decode(element_bits(registers, index, type), type)
+                a[rank // WARP * 16 * k + a_position(rank % WARP, index, type, 16, k)] = decode(
+                    element_bits(registers, index, type), type
+                )
     else:
         _read_tile(leader, leader.args[A_OPERAND], type, M, k, table[TRANSPOSE_A] != 0, a, False)
-    _read_tile(leader, leader.args[B_DESCRIPTOR], table[B_TYPE], n, k, table[TRANSPOSE_B] != 0, b, True)
+    _read_tile(
+        leader, leader.args[B_DESCRIPTOR], table[B_TYPE], n, k, table[TRANSPOSE_B] != 0, b, True
+    )
     _product(a, b, product, n, k)
     leader.warp.at_wgmma = 0
     for rank in range(WARPGROUP):

@@ -36,11 +36,16 @@ class _Value(NamedTuple):
 
 
 def _llvm(kind: Any) -> str:
-    return "void" if kind is None else "double" if kind is float else "float" if kind is F32 else "i64"
+    return (
+        "void" if kind is None else "double" if kind is float else "float" if kind is F32 else "i64"
+    )
 
 
 def _signature(function: Any) -> tuple[dict[str, Any], Any]:
-    kinds = {name: int if kind is bool else kind for name, kind in inspect.get_annotations(function, eval_str=True).items()}
+    kinds = {
+        name: int if kind is bool else kind
+        for name, kind in inspect.get_annotations(function, eval_str=True).items()
+    }
     return kinds, kinds.pop("return")
 
 
@@ -59,7 +64,15 @@ class _Function:
         head = ", ".join(f"{_llvm(kind)} %{name}" for name, kind in self.parameters.items())
         slots = [f"%{name}.slot = alloca {_llvm(kind)}" for name, kind in self.variables.items()]
         ending = "unreachable" if self.result else "ret void"
-        return "\n".join([f'define {_llvm(self.result)} @"{self.prefix}{node.name}"({head}) {{', *slots, *self.lines, ending, "}"])
+        return "\n".join(
+            [
+                f'define {_llvm(self.result)} @"{self.prefix}{node.name}"({head}) {{',
+                *slots,
+                *self.lines,
+                ending,
+                "}",
+            ]
+        )
 
     def fresh(self) -> str:
         self.lines.append("")
@@ -75,14 +88,21 @@ class _Function:
 
     def branch(self, test: ast.expr, yes: str, no: str) -> None:
         """Continues at `yes`."""
-        self.lines += [f"br i1 {self.truth(self.value(test))}, label %{yes}, label %{no}", f"{yes}:"]
+        self.lines += [
+            f"br i1 {self.truth(self.value(test))}, label %{yes}, label %{no}",
+            f"{yes}:",
+        ]
 
     def truth(self, value: _Value) -> str:
         return self.emit(f"icmp ne {value}, 0").text
 
     def convert(self, value: _Value, kind: Any) -> _Value:
         name = _CONVERSIONS.get((_llvm(value.kind), _llvm(kind)))
-        return self.emit(f"{name} {value} to {_llvm(kind)}", kind) if name else _Value(value.text, kind)
+        return (
+            self.emit(f"{name} {value} to {_llvm(kind)}", kind)
+            if name
+            else _Value(value.text, kind)
+        )
 
     def place(self, node: ast.Attribute | ast.Subscript) -> tuple[str, Any, Any]:
         """The address of a field or an item, the array that it is stored as, and its kind."""
@@ -94,7 +114,11 @@ class _Function:
             array, index = base.kind, str(self.value(node.slice))
             kind = {Floats: F32, Doubles: float}.get(array, int)
         pointer = self.emit(f"inttoptr {base} to ptr").text
-        return self.emit(f"getelementptr inbounds {array.llvm}, ptr {pointer}, {index}").text, array, kind
+        return (
+            self.emit(f"getelementptr inbounds {array.llvm}, ptr {pointer}, {index}").text,
+            array,
+            kind,
+        )
 
     def assign(self, target: ast.expr, value: _Value) -> None:
         if isinstance(target, ast.Name):
@@ -104,7 +128,11 @@ class _Function:
         assert isinstance(target, ast.Attribute | ast.Subscript)
         address, array, kind = self.place(target)
         value = self.convert(value, kind)
-        text = value.text if array.llvm == _llvm(kind) else self.emit(f"trunc {value} to {array.llvm}").text
+        text = (
+            value.text
+            if array.llvm == _llvm(kind)
+            else self.emit(f"trunc {value} to {array.llvm}").text
+        )
         self.lines.append(f"store {array.llvm} {text}, ptr {address}, align 1")
 
     def statements(self, nodes: Iterable[ast.stmt]) -> None:
@@ -119,14 +147,18 @@ class _Function:
         sources = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
         values = [self.value(each) for each in sources]
         for target in node.targets:
-            for each, value in zip(target.elts if isinstance(target, ast.Tuple) else [target], values, strict=True):
+            for each, value in zip(
+                target.elts if isinstance(target, ast.Tuple) else [target], values, strict=True
+            ):
                 self.assign(each, value)
 
     def do_augassign(self, node: ast.AugAssign) -> None:
         self.assign(node.target, self.value(ast.BinOp(node.target, node.op, node.value)))
 
     def do_return(self, node: ast.Return) -> None:
-        self.lines.append(f"ret {self.convert(self.value(node.value), self.result) if node.value else 'void'}")
+        self.lines.append(
+            f"ret {self.convert(self.value(node.value), self.result) if node.value else 'void'}"
+        )
         self.lines.append(f"{self.fresh()}:")
 
     def do_if(self, node: ast.If) -> None:
@@ -152,7 +184,9 @@ class _Function:
         """Over a `range` that counts up."""
         assert isinstance(node.iter, ast.Call)
         given = node.iter.args
-        bounds = [ast.Constant(0)] * (len(given) == 1) + given + [ast.Constant(1)] * (len(given) < 3)
+        bounds = (
+            [ast.Constant(0)] * (len(given) == 1) + given + [ast.Constant(1)] * (len(given) < 3)
+        )
         stop, step = ast.Name(self.fresh()), ast.Name(self.fresh())
         for target, bound in zip((node.target, stop, step), bounds, strict=True):
             self.assign(target, self.value(bound))
@@ -178,14 +212,21 @@ class _Function:
     def of_name(self, node: ast.Name) -> _Value:
         if node.id not in self.variables:
             return self.of_constant(ast.Constant(self.scope[node.id]))
-        return self.emit(f"load {_llvm(self.variables[node.id])}, ptr %{node.id}.slot", self.variables[node.id])
+        return self.emit(
+            f"load {_llvm(self.variables[node.id])}, ptr %{node.id}.slot", self.variables[node.id]
+        )
 
     def static(self, node: ast.expr) -> Any:
         """The module, class or function that an expression names, if it names one."""
         if isinstance(node, ast.Attribute):
             return getattr(self.static(node.value), node.attr, None)
         if isinstance(node, ast.Name) and node.id not in self.variables:
-            return self.scope.get(node.id) or {"min": min, "max": max, "int": int, "float": float}.get(node.id)
+            return self.scope.get(node.id) or {
+                "min": min,
+                "max": max,
+                "int": int,
+                "float": float,
+            }.get(node.id)
         return None
 
     def of_attribute(self, node: ast.Attribute | ast.Subscript) -> _Value:
@@ -198,18 +239,25 @@ class _Function:
         loaded = self.emit(f"load {array.llvm}, ptr {address}, align 1", kind)
         if array.llvm == _llvm(kind):
             return loaded
-        return self.emit(f"{'sext' if array.item(-1).value < 0 else 'zext'} {array.llvm} {loaded.text} to i64")
+        return self.emit(
+            f"{'sext' if array.item(-1).value < 0 else 'zext'} {array.llvm} {loaded.text} to i64"
+        )
 
     of_subscript = of_attribute
 
     def unified(self, *nodes: ast.expr) -> list[_Value]:
         values = [self.value(node) for node in nodes]
-        kind = next((each for each in (float, F32) if any(value.kind is each for value in values)), int)
+        kind = next(
+            (each for each in (float, F32) if any(value.kind is each for value in values)), int
+        )
         return [self.convert(value, kind) for value in values]
 
     def of_binop(self, node: ast.BinOp) -> _Value:
         left, right = self.unified(node.left, node.right)
-        return self.emit(f"{(_INTEGER if left.kind is int else _FLOAT)[type(node.op)]} {left}, {right.text}", left.kind)
+        return self.emit(
+            f"{(_INTEGER if left.kind is int else _FLOAT)[type(node.op)]} {left}, {right.text}",
+            left.kind,
+        )
 
     def of_unaryop(self, node: ast.UnaryOp) -> _Value:
         value = self.value(node.operand)
@@ -217,31 +265,49 @@ class _Function:
             return self.emit(f"zext i1 {self.emit(f'icmp eq {value}, 0').text} to i64")
         if value.kind is not int:
             return self.emit(f"fneg {value}", value.kind)
-        return self.emit(f"xor {value}, -1" if isinstance(node.op, ast.Invert) else f"sub i64 0, {value.text}")
+        return self.emit(
+            f"xor {value}, -1" if isinstance(node.op, ast.Invert) else f"sub i64 0, {value.text}"
+        )
 
     def of_compare(self, node: ast.Compare) -> _Value:
         if len(node.ops) > 1:
             pairs = zip([node.left, *node.comparators], node.ops, node.comparators, strict=False)
-            return self.value(ast.BoolOp(ast.And(), [ast.Compare(a, [op], [b]) for a, op, b in pairs]))
+            return self.value(
+                ast.BoolOp(ast.And(), [ast.Compare(a, [op], [b]) for a, op, b in pairs])
+            )
         other = node.comparators[0]
         if isinstance(other, ast.Tuple):
-            found = ast.BoolOp(ast.Or(), [ast.Compare(node.left, [ast.Eq()], [each]) for each in other.elts])
-            return self.value(found if isinstance(node.ops[0], ast.In) else ast.UnaryOp(ast.Not(), found))
+            found = ast.BoolOp(
+                ast.Or(), [ast.Compare(node.left, [ast.Eq()], [each]) for each in other.elts]
+            )
+            return self.value(
+                found if isinstance(node.ops[0], ast.In) else ast.UnaryOp(ast.Not(), found)
+            )
         left, right = self.unified(node.left, other)
         integer, floating = _COMPARISONS[type(node.ops[0])]
-        test = self.emit(f"{f'icmp {integer}' if left.kind is int else f'fcmp {floating}'} {left}, {right.text}")
+        test = self.emit(
+            f"{f'icmp {integer}' if left.kind is int else f'fcmp {floating}'} {left}, {right.text}"
+        )
         return self.emit(f"zext i1 {test.text} to i64")
 
     def of_ifexp(self, node: ast.IfExp) -> _Value:
         result = ast.Name(self.fresh())
-        self.do_if(ast.If(node.test, [ast.Assign([result], node.body)], [ast.Assign([result], node.orelse)]))
+        self.do_if(
+            ast.If(
+                node.test, [ast.Assign([result], node.body)], [ast.Assign([result], node.orelse)]
+            )
+        )
         return self.of_name(result)
 
     def of_boolop(self, node: ast.BoolOp) -> _Value:
         first, rest = ast.Name(self.fresh()), node.values[1:]
         self.assign(first, _Value(self.value(node.values[0]).text, int))
         others = ast.BoolOp(node.op, rest) if rest[1:] else rest[0]
-        return self.value(ast.IfExp(first, others, first) if isinstance(node.op, ast.And) else ast.IfExp(first, first, others))
+        return self.value(
+            ast.IfExp(first, others, first)
+            if isinstance(node.op, ast.And)
+            else ast.IfExp(first, first, others)
+        )
 
     def of_call(self, node: ast.Call) -> _Value:
         callee = self.static(node.func)
@@ -254,26 +320,42 @@ class _Function:
             a, b = self.unified(*node.args)
             name = f"s{callee.__name__}" if a.kind is int else f"{callee.__name__}num"
             return self.emit(f"call {_llvm(a.kind)} @llvm.{name}({a}, {b})", a.kind)
-        if callee in (int, float, F32) or (isinstance(callee, type) and issubclass(callee, Pointer | Array)):
+        if callee in (int, float, F32) or (
+            isinstance(callee, type) and issubclass(callee, Pointer | Array)
+        ):
             return self.convert(self.value(node.args[0]), callee)
         parameters, result = _signature(callee)
-        values = [self.convert(self.value(a), kind) for a, kind in zip(node.args, parameters.values(), strict=True)]
+        values = [
+            self.convert(self.value(a), kind)
+            for a, kind in zip(node.args, parameters.values(), strict=True)
+        ]
         name = f"%{self.fresh()}"
         if hasattr(callee, "llvm"):
             self.lines.append(callee.llvm.format(*(value.text for value in values), r=name))
         else:
-            self.lines.append(f"{name} = " * bool(result) + f'call {_llvm(result)} @"{self.prefix}{callee.__name__}"({", ".join(map(str, values))})')
+            self.lines.append(
+                f"{name} = " * bool(result)
+                + f'call {_llvm(result)} @"{self.prefix}{callee.__name__}"({", ".join(map(str, values))})'
+            )
         return _Value(name, result)
 
 
 def functions(module: ModuleType) -> dict[str, Any]:
-    return {n: f for n, f in vars(module).items() if inspect.isfunction(f) and f.__module__ == module.__name__}
+    return {
+        n: f
+        for n, f in vars(module).items()
+        if inspect.isfunction(f) and f.__module__ == module.__name__
+    }
 
 
 def declaration(function: Any, prefix: str) -> tuple[str, list[str], str]:
     """A native function's result type, parameter types and symbol."""
     parameters, result = _signature(function)
-    return _llvm(result), [_llvm(kind) for kind in parameters.values()], f'@"{prefix}{function.__name__}"'
+    return (
+        _llvm(result),
+        [_llvm(kind) for kind in parameters.values()],
+        f'@"{prefix}{function.__name__}"',
+    )
 
 
 def compile_modules(modules: Iterable[ModuleType], prefix: str, check: bool) -> str:

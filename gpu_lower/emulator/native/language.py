@@ -127,12 +127,16 @@ def release(address: int) -> None:
     raise NotImplementedError
 
 
-@instruction("{r}.0 = inttoptr i64 {0} to ptr\n{r}.1 = inttoptr i64 {1} to ptr\ncall void @llvm.memmove.p0.p0.i64(ptr {r}.0, ptr {r}.1, i64 {2}, i1 0)")
+@instruction(
+    "{r}.0 = inttoptr i64 {0} to ptr\n{r}.1 = inttoptr i64 {1} to ptr\ncall void @llvm.memmove.p0.p0.i64(ptr {r}.0, ptr {r}.1, i64 {2}, i1 0)"
+)
 def copy_bytes(target: int, source: int, size: int) -> None:
     raise NotImplementedError
 
 
-@instruction("{r}.0 = inttoptr i64 {0} to ptr\ncall void @llvm.memset.p0.i64(ptr {r}.0, i8 0, i64 {1}, i1 0)")
+@instruction(
+    "{r}.0 = inttoptr i64 {0} to ptr\ncall void @llvm.memset.p0.i64(ptr {r}.0, i8 0, i64 {1}, i1 0)"
+)
 def clear(address: int, size: int) -> None:
     raise NotImplementedError
 
@@ -172,4 +176,6 @@ def single_of(bits: int) -> F32:
     raise NotImplementedError
 
 
-DECLARATIONS = "declare i64 @calloc(i64, i64)\ndeclare i64 @realloc(i64, i64)\ndeclare void @free(i64)"
+DECLARATIONS = (
+    "declare i64 @calloc(i64, i64)\ndeclare i64 @realloc(i64, i64)\ndeclare void @free(i64)"
+)

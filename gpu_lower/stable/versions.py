@@ -34,13 +34,28 @@ _FEATURES = {
     "scf.for": ("unsignedCmp",),
     "linalg.matmul": ("indexing_maps",),
     "linalg.batch_matmul": ("indexing_maps",),
-    **{f"nvvm.mbarrier.{name}": ("scope", "relaxed") for name in ("arrive", "arrive.expect_tx", "test.wait")},
-    **{f"nvvm.cp.async.bulk.tensor.{name}": ("mode",) for name in ("shared.cluster.global", "global.shared.cta")},
+    **{
+        f"nvvm.mbarrier.{name}": ("scope", "relaxed")
+        for name in ("arrive", "arrive.expect_tx", "test.wait")
+    },
+    **{
+        f"nvvm.cp.async.bulk.tensor.{name}": ("mode",)
+        for name in ("shared.cluster.global", "global.shared.cta")
+    },
 }
-_WERE_LISTS = {"vector.constant_mask": "mask_dim_sizes", "vector.multi_reduction": "reduction_dims", "vector.shuffle": "mask"}
-_SHARED_TWINS = re.compile(r"nvvm\.(cp\.async\.)?mbarrier\.(init|inval|arrive.*|test\.wait|try_wait\.parity)")
+_WERE_LISTS = {
+    "vector.constant_mask": "mask_dim_sizes",
+    "vector.multi_reduction": "reduction_dims",
+    "vector.shuffle": "mask",
+}
+_SHARED_TWINS = re.compile(
+    r"nvvm\.(cp\.async\.)?mbarrier\.(init|inval|arrive.*|test\.wait|try_wait\.parity)"
+)
 # The place of an operand group that version 2 added.
-_NEW_GROUPS = {"nvvm.barrier": (2, "a reduction"), "nvvm.cp.async.bulk.tensor.global.shared.cta": (3, "a cache hint")}
+_NEW_GROUPS = {
+    "nvvm.barrier": (2, "a reduction"),
+    "nvvm.cp.async.bulk.tensor.global.shared.cta": (3, "a cache hint"),
+}
 
 
 def _refuse(feature: str) -> None:
@@ -101,10 +116,14 @@ _DOWNGRADES: dict[str, Callable[[Op, Builder], object]] = {
     "nvvm.prefetch": _prefetch,
     "nvvm.cp.async.bulk.tensor.shared.cluster.global": _tensor_load,
     "nvvm.elect.sync": _only_if(lambda op: not op.operands, "a member mask"),
-    "nvvm.mbarrier.arrive": _only_if(lambda op: len(op.operands) == len(op.results) == 1, "a count, or no result"),
+    "nvvm.mbarrier.arrive": _only_if(
+        lambda op: len(op.operands) == len(op.results) == 1, "a count, or no result"
+    ),
     "nvvm.mbarrier.arrive.expect_tx": _only_if(lambda op: not op.results, "a result"),
     "nvvm.mbarrier.test.wait": _only_if(lambda op: op.operands[1].type is I64, "a test of parity"),
-    "nvvm.wgmma.wait.group.sync.aligned": lambda op, b: op.attrs.update(group=Number(op.attrs["group"].bits, I32)),
+    "nvvm.wgmma.wait.group.sync.aligned": lambda op, b: op.attrs.update(
+        group=Number(op.attrs["group"].bits, I32)
+    ),
 }
 
 
@@ -115,7 +134,12 @@ def downgrade(op: Op, b: Builder) -> None:
     for attribute in set(_FEATURES.get(name, ())) & op.attrs.keys():
         _refuse(f"its attribute '{attribute}'")
     is_access = name in ("memref.load", "memref.store") or name.startswith("vector.")
-    dropped = (*_HINTS, *["alignment"] * is_access, *["overflowFlags"] * (name == "arith.trunci"), *("shape", "eltType") * name.endswith("matrix"))
+    dropped = (
+        *_HINTS,
+        *["alignment"] * is_access,
+        *["overflowFlags"] * (name == "arith.trunci"),
+        *("shape", "eltType") * name.endswith("matrix"),
+    )
     op.attrs = {key: value for key, value in op.attrs.items() if key not in dropped}
     if name in _WERE_LISTS:
         op.attrs[_WERE_LISTS[name]] = kinds.I64_LIST.wrap(op.attrs[_WERE_LISTS[name]].values)

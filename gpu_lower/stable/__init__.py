@@ -5,7 +5,6 @@ Version 1 has the op forms of MLIR 19, and version 2 those of MLIR 22.
 
 from __future__ import annotations
 
-from gpu_lower.artifacts import versions
 from gpu_lower.errors import UsageError
 from gpu_lower.ir import declaration, generic
 from gpu_lower.ir.attributes import Number
@@ -14,6 +13,7 @@ from gpu_lower.ir.core import Op
 from gpu_lower.ir.printer import print_op
 from gpu_lower.ir.types import I64
 from gpu_lower.ir.verifier import blaming
+from gpu_lower.stable import versions
 
 PREFIX = "stable."
 VERSION = 2
@@ -23,7 +23,9 @@ VERSION_ATTRIBUTE = "gpu_lower.version"
 def serialize(module: Op, version: int = VERSION, locations: bool = False) -> str:
     """The module is used up."""
     if not 1 <= version <= VERSION:
-        raise UsageError(f"error: the target version must be from 1 to {VERSION}, but it is {version}")
+        raise UsageError(
+            f"error: the target version must be from 1 to {VERSION}, but it is {version}"
+        )
     builder = Builder()
     for op in module.walk():
         op.attrs = generic.wrapped(op) | generic.properties(op)
@@ -47,10 +49,15 @@ def deserialize_if_stable(module: Op) -> None:
     if not isinstance(version, Number) or version.bits < 1:
         raise module.error(f"stable IR needs its version, as '{VERSION_ATTRIBUTE}' on the module")
     if version.bits > VERSION:
-        raise module.error(f"this stable IR has version {version.bits}, which is newer than this release's {VERSION}", "upgrade gpu-lower, or serialize with --target-version")
+        raise module.error(
+            f"this stable IR has version {version.bits}, which is newer than this release's {VERSION}",
+            "upgrade gpu-lower, or serialize with --target-version",
+        )
     for op in ops:
         if not op.name.startswith(PREFIX):
-            raise op.error(f"'{op.name}' is not in serialised form, as every op of stable IR must be")
+            raise op.error(
+                f"'{op.name}' is not in serialised form, as every op of stable IR must be"
+            )
         op.name = op.name.removeprefix(PREFIX)
     for op in ops:
         with blaming(op, "upgrade"):
