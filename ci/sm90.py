@@ -91,7 +91,8 @@ def run_limited(command: list[str], seconds: float, log: Path) -> str:
 def requirements() -> list[str]:
     """What the suite imports. NVIDIA's compiler wheels are left out: the toolkit stands in."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    return [name for name in project["dependencies"] if not name.startswith("nvidia-")]
+    wanted = [*project["dependencies"], *project["optional-dependencies"]["test"]]
+    return [name for name in wanted if not name.startswith("nvidia-")]
 
 
 def make_environment() -> None:
@@ -146,8 +147,9 @@ def checks(options: argparse.Namespace) -> list[Step]:
     benchmarks = [p for p in sorted(ROOT.glob("benchmarks/*.py")) if '"--device"' in p.read_text()]
     return [
         Step("doctor", 60, [*command, "doctor"]),
-        Step("integration", 420, [*command, "test", device, junit, "integration_tests"]),
-        Step("witnesses", 180, [PYTHON, "tests/witnesses/run.py", device]),
+        Step("witnesses", 120, [PYTHON, "tests/witnesses/run.py", device]),
+        Step("integration", 180, [*command, "test", device, junit, "integration_tests"]),
+        Step("tests", 300, [PYTHON, "-m", "pytest", "-q", "--tb=short", "-n", "auto", device]),
         Step("pytorch", 180, [PYTHON, "ci/torch_interop.py", device]),
         *(Step(f"benchmark-{p.stem}", 540, [PYTHON, str(p), device]) for p in benchmarks),
     ]

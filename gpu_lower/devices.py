@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 
@@ -14,7 +15,9 @@ _announced: set[str] = set()
 _default: dict[str, Device] = {}
 
 
+@functools.cache
 def _cuda() -> Device:
+    """One a process, as its context and its pool of memory are."""
     from gpu_lower.runtime.cuda import CudaDriver
 
     return Device("cuda", CudaDriver())

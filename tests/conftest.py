@@ -1,3 +1,4 @@
+import faulthandler
 import os
 
 import pytest
@@ -5,18 +6,62 @@ from hypothesis import settings
 
 import gpu_lower as gl
 
+SECONDS_ON_A_GPU = 90  # For one test. Only the end of its process stops a kernel that hangs.
+
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=20)
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--device",
+        choices=("emulator", "cuda"),
+        default="emulator",
+        help="with cuda, run just the tests that take the `device` fixture, on the GPU",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("device") == "cuda":
+        items[:] = [item for item in items if "device" in item.fixturenames]
+
+
 @pytest.fixture(scope="session", autouse=True)
-def private_environment(tmp_path_factory):
+def private_environment(tmp_path_factory, pytestconfig):
     os.environ["GPU_LOWER_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
-    os.environ["GPU_LOWER_DEVICE"] = "emulator"
+    os.environ["GPU_LOWER_DEVICE"] = pytestconfig.getoption("device")
     os.environ.pop("GPU_LOWER_DUMP_DIR", None)
 
 
 @pytest.fixture(scope="session")
-def device():
+def checker():
     """The emulator, with its checker on."""
     return gl.device("emulator", check=True, time_limit=120)
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    """The checker, or the GPU."""
+    on_gpu = request.config.getoption("device") == "cuda"
+    return gl.device("cuda") if on_gpu else request.getfixturevalue("checker")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """On a GPU, a process that hangs or has lost its context ends, and xdist starts another."""
+    if item.config.getoption("device") != "cuda":
+        return (yield)
+    try:
+        gl.device("cuda").synchronize()
+    except gl.DeviceError:
+        os._exit(1)
+    faulthandler.dump_traceback_later(SECONDS_ON_A_GPU, exit=True, file=2)
+    try:
+        return (yield)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def pytest_configure(config):
+    # The parser would raise it in the middle of a test, and Hypothesis would warn.
+    config.addinivalue_line("filterwarnings", "ignore:The recursion limit will not be reset")

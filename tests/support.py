@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -16,6 +17,7 @@ DATA = ROOT / "tests" / "data"
 CASES = DATA / "cases"
 UPSTREAM = ROOT.parent / "shared" / "upstream"
 GEMM = ROOT / "integration_tests" / "gemm" / "gemm_f16_128x128.mlir"
+SHARED = "#gpu.address_space<workgroup>"
 INTEGRATION = sorted((ROOT / "integration_tests").rglob("*.mlir"))
 
 
@@ -65,7 +67,7 @@ def run(device, text, *arguments, **options):
     return [each.to_host() for each in given if isinstance(each, gl.DeviceArray)]
 
 
-def launch(parameters, body, threads=32, blocks=1, before="", top=""):
+def launch(parameters, body, threads=32, blocks=1, before="", top="", shared_bytes=0):
     """A program whose @run launches `body`, which can use %tx, %bx, %c0 and %c1."""
     return f"""{top}
 func.func @run({parameters}) {{
@@ -73,12 +75,63 @@ func.func @run({parameters}) {{
   %c1 = arith.constant 1 : index
   %threads = arith.constant {threads} : index
   %blocks = arith.constant {blocks} : index
+  %shared_bytes = arith.constant {shared_bytes} : i32
   {before}
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %blocks, %gy = %c1, %gz = %c1)
-             threads(%tx, %ty, %tz) in (%sx = %threads, %sy = %c1, %sz = %c1) {{
+             threads(%tx, %ty, %tz) in (%sx = %threads, %sy = %c1, %sz = %c1)
+             dynamic_shared_memory_size %shared_bytes {{
     {body}
     gpu.terminator
   }}
   return
 }}
 """
+
+
+def tensor_map_type(box, type, swizzle):
+    tile, mode = "x".join(map(str, box)), f"swizzle_{swizzle}b" if swizzle else "none"
+    return f"!nvgpu.tensormap.descriptor<tensor = memref<{tile}x{type}, 3>, swizzle = {mode}, l2promo = none, oob = zero, interleave = none>"
+
+
+def window(array, at, box, steps=None, fill=0):
+    """The box of an array that starts at `at`, with `fill` where it is outside."""
+    steps = steps or [1] * array.ndim
+    axes = np.ix_(*(np.arange(0, n, step) + i for i, n, step in zip(at, box, steps, strict=True)))
+    inside = True
+    for axis, n in zip(axes, array.shape, strict=True):
+        inside = inside & (axis >= 0) & (axis < n)
+    nearest = tuple(axis.clip(0, n - 1) for axis, n in zip(axes, array.shape, strict=True))
+    return np.where(inside, array[nearest], np.array(fill, array.dtype))
+
+
+def swizzled(tile, swizzle):
+    """Its bytes in shared memory: each 16-byte chunk moves by the number of its 128-byte line."""
+    data = np.frombuffer(tile.tobytes(), np.uint8)
+    at = np.arange(data.size)
+    return data[at ^ (at >> 7 & swizzle // 16 - 1) << 4] if swizzle else data
+
+
+def ptx_kernel(body, *parameters):
+    """`test`, whose first argument is a pointer in `out`. It has registers, a `tile` and a `bar`."""
+    return f""".version 8.0
+.target sm_90a
+.address_size 64
+.shared .align 1024 .b8 tile[32768];
+.shared .align 8 .b64 bar[2];
+.visible .entry test({", ".join([".param .u64 pointer", *parameters])}) {{
+.reg .pred %p<4>; .reg .b32 %r<8>, thread; .reg .b64 %rd<4>, out; .reg .f32 %f<8>;
+ld.param.u64 out, [pointer]; mov.u32 thread, %tid.x;
+{body}
+ret;
+}}"""
+
+
+def normal(shape, dtype, seed=0):
+    return np.random.default_rng(seed).normal(size=shape).astype(dtype)
+
+
+def assert_close(array, exact):
+    """Within a few roundings of the array's type, at the scale of the largest exact value."""
+    got = array.to_host()
+    bound = max(2 * float(ml_dtypes.finfo(got.dtype).eps), 1e-3) * np.abs(exact).max(initial=0)
+    np.testing.assert_allclose(got.astype(np.float64), exact, rtol=0, atol=bound, equal_nan=False)

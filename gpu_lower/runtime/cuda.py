@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +18,7 @@ from gpu_lower.runtime.driver import (
     Properties,
     TensorMapSpec,
 )
+from gpu_lower.runtime.pool import Pool
 
 _PORTABLE_CLUSTER_BLOCKS = 8
 _ADVICE = {
@@ -73,7 +75,7 @@ class CudaDriver(Driver):
         major, minor, *limits = (
             self._call(
                 "cuDeviceGetAttribute",
-                cu.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{n}"],
+                getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{n}"),
                 self._device,
             )
             for n in names
@@ -83,6 +85,7 @@ class CudaDriver(Driver):
         self._functions: dict[int, list[int]] = {}
         self._configs: dict[int, dict[tuple[LaunchConfig, int], Any]] = {}
         self._shared_limits: dict[int, int] = {}
+        self._pool = Pool(functools.partial(self._call, "cuMemFree"), self.synchronize)
 
     def _try(self, name: str, *arguments: object) -> Any:
         if not getattr(self._thread, "bound", False):
@@ -111,10 +114,16 @@ class CudaDriver(Driver):
                     int(self.cu.CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL),
                 )
             )
-        return int(self._call("cuMemAlloc", max(size, 1)))
+        if (address := self._pool.take(size)) is None:
+            status, found = self._try("cuMemAlloc", max(size, 1))
+            if status:
+                self._pool.trim()
+                found = self._call("cuMemAlloc", max(size, 1))
+            self._pool.adopt(address := int(found), size)
+        return address
 
     def free(self, address: int) -> None:
-        self._call("cuMemFree", address)
+        self._pool.give(address)
 
     def register_host(self, address: int, size: int, *, label: str = "") -> None:
         self._call("cuMemHostRegister", address, size, 0)
@@ -137,6 +146,7 @@ class CudaDriver(Driver):
         self._call(f"cuMemsetD{8 * width}Async", address, value, count, stream)
 
     def create_stream(self) -> int:
+        self._pool.close()
         return int(self._call("cuStreamCreate", 0))
 
     def destroy_stream(self, stream: int) -> None:
@@ -159,6 +169,8 @@ class CudaDriver(Driver):
         self._call("cuEventRecord", event, stream)
 
     def wait_event(self, stream: int, event: int) -> None:
+        if stream:
+            self._pool.close()
         self._call("cuStreamWaitEvent", stream, event, 0)
 
     def synchronize_event(self, event: int) -> None:
@@ -216,6 +228,8 @@ class CudaDriver(Driver):
         return ctypes.string_at(encoded.getPtr(), TENSOR_MAP_BYTES)
 
     def _configure(self, function: int, config: LaunchConfig, stream: int) -> Any:
+        if stream:
+            self._pool.close()
         cu, made = self.cu, self.cu.CUlaunchConfig()
         for name, sizes in (("gridDim", config.grid), ("blockDim", config.block)):
             for axis, size in zip("XYZ", sizes, strict=True):

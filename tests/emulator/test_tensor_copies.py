@@ -1,0 +1,95 @@
+"""Tiled TMA from PTX, in the forms that nvgpu cannot ask for, against NumPy."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ptx_kernel, sample, swizzled, window
+
+NAMES = {np.float16: "FLOAT16", np.float32: "FLOAT32", np.int32: "INT32", np.uint8: "UINT8"}
+MAP = ".param .align 64 .b8 map[128]"
+
+
+def encode(device, array, box, **options):
+    return device.encode_tensor_map(
+        array,
+        dtype=NAMES[array.dtype.type],
+        global_dims=array.shape[::-1],
+        global_strides=array.strides[-2::-1],
+        box=box[::-1],
+        **options,
+    )
+
+
+def place(at):
+    return f"[%rd0, {{{', '.join(map(str, at[::-1]))}}}]"
+
+
+def load(device, map, at, size, offset=0):
+    body = f"""
+      mov.b64 %rd0, map; cvta.param.u64 %rd0, %rd0;
+      mbarrier.init.shared.b64 [bar], 1; fence.proxy.async;
+      mbarrier.arrive.expect_tx.shared.b64 _, [bar], {size};
+      cp.async.bulk.tensor.{len(at)}d.shared::cluster.global.mbarrier::complete_tx::bytes [tile + {offset}], {place(at)}, [bar];
+      wait: mbarrier.try_wait.parity.shared.b64 %p0, [bar], 0; @!%p0 bra wait;
+      cp.async.bulk.global.shared::cta.bulk_group [out], [tile + {offset}], {size};
+      cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"""
+    out = device.zeros(size, np.uint8)
+    device.load_ptx(ptx_kernel(body, MAP))["test"].launch([out, map])
+    return out.to_host()
+
+
+@given(st.randoms(use_true_random=True))
+def test_element_strides(device, random):
+    rank, swizzle = random.randint(2, 4), random.choice([0, 32, 64, 128])
+    box = (*(random.randint(1, 6) for _ in range(rank - 1)), (swizzle or 48) // 4)
+    steps = (*(random.randint(1, 3) for _ in range(rank - 1)), 1)
+    at = (*(random.randint(-2, 4) for _ in range(rank - 1)), 4 * random.randint(-1, 5))
+    x = sample((*[7] * (rank - 1), 24), np.int32) + 9
+    options = {"element_strides": steps[::-1], "swizzle": f"{swizzle}B" if swizzle else "NONE"}
+    tile = window(x, at, box, steps)
+    seen = load(device, encode(device, device.to_device(x), box, **options), at, tile.nbytes)
+    np.testing.assert_array_equal(seen, swizzled(tile, swizzle))
+
+
+def test_the_swizzle_follows_the_address(device):
+    x = np.arange(8 * 32, dtype=np.int32).reshape(8, 32)
+    map = encode(device, device.to_device(x), (8, 32), swizzle="128B")
+    expected = swizzled(np.pad(x, ((3, 0), (0, 0))), 128)[384:]
+    np.testing.assert_array_equal(load(device, map, (0, 0), x.nbytes, offset=384), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_nan_fill(device, dtype):
+    x = sample((4, 16), dtype)
+    map = encode(device, device.to_device(x), (4, 16), oob_fill="NAN_REQUEST_ZERO_FMA")
+    seen = load(device, map, (2, 8), x.nbytes).view(dtype).reshape(4, 16)
+    np.testing.assert_array_equal(seen, window(x, (2, 8), (4, 16), fill=math.nan))
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "combine"),
+    [
+        ("add", np.float32, np.add),
+        ("add", np.float16, np.add),
+        ("max", np.float16, np.maximum),
+        ("min", np.int32, np.minimum),
+        ("xor", np.int32, np.bitwise_xor),
+    ],
+)
+def test_reduce(device, name, dtype, combine):
+    tile, before = sample((4, 16), dtype, 1), sample((6, 24), dtype, 2)
+    body = f"""
+      mov.b64 %rd0, map; cvta.param.u64 %rd0, %rd0;
+      mbarrier.init.shared.b64 [bar], 1; fence.proxy.async;
+      mbarrier.arrive.expect_tx.shared.b64 _, [bar], {tile.nbytes};
+      cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [out], {tile.nbytes}, [bar];
+      wait: mbarrier.try_wait.parity.shared.b64 %p0, [bar], 0; @!%p0 bra wait;
+      cp.reduce.async.bulk.tensor.2d.global.shared::cta.{name}.bulk_group {place((3, 16))}, [tile];
+      cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"""
+    target, source = device.to_device(before), device.to_device(tile)
+    device.load_ptx(ptx_kernel(body, MAP))["test"].launch([source, encode(device, target, (4, 16))])
+    before[3:, 16:] = combine(before[3:, 16:], tile[:3, :8])
+    np.testing.assert_array_equal(target.to_host(), before)

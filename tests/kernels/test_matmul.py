@@ -1,0 +1,127 @@
+import math
+import re
+
+import numba
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16, float8_e4m3fn, float8_e5m2
+from support import assert_close, normal
+
+import gpu_lower as gl
+from gpu_lower.codegen import report
+from gpu_lower.kernels import gemm, matmul
+
+LARGE = gemm.CONFIGS[0]
+
+
+def operands(device, m, n, k, dtype=np.float16, flips=(False, False)):
+    host = normal((m, k), dtype, 1), normal((k, n), dtype, 2)
+    a, b = (
+        device.to_device(each.T).T if flip else device.to_device(each)
+        for each, flip in zip(host, flips, strict=True)
+    )
+    return a, b, host[0].astype(np.float64) @ host[1].astype(np.float64)
+
+
+@pytest.mark.parametrize("sizes", [(1, 1, 1), (1, 300, 64), (77, 1, 130), (130, 201, 75), (3, 5, 0)])
+def test_awkward_sizes(device, sizes):
+    a, b, exact = operands(device, *sizes)
+    assert_close(matmul(a, b), exact)
+
+
+@pytest.mark.parametrize("flips", [(False, False), (False, True), (True, False), (True, True)])
+@pytest.mark.parametrize(("dtype", "config"), [(bfloat16, LARGE), (float8_e4m3fn, None)])
+def test_layouts(device, dtype, config, flips):
+    a, b, exact = operands(device, 304, 272, 336, dtype, flips)
+    product = matmul(a, b, config=config)
+    assert product.dtype == bfloat16
+    assert_close(product, exact)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_large_tiles_of_fp8_into_another_type(device, dtype):
+    a, b, exact = operands(device, 260, 264, 400, float8_e5m2, (False, True))
+    assert_close(matmul(a, b, out_dtype=dtype, config=LARGE), exact)
+
+
+@pytest.mark.parametrize("config", gemm.CONFIGS, ids=str)
+def test_more_tiles_than_blocks(device, config):
+    a, b, exact = operands(device, 17 * config.rows + 8, 8 * config.columns + 8, 136)
+    assert_close(matmul(a, b, config=config), exact)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("config", gemm.CONFIGS, ids=str)
+def test_under_other_schedules(config, seed):
+    device = gl.device("emulator", check=True, seed=seed)
+    device.properties = device.properties._replace(multiprocessors=2)
+    a, b, exact = operands(device, 300, 264, 456)
+    assert_close(matmul(a, b, config=config), exact)
+
+
+@numba.njit
+def leaky(x):
+    return x if x > 0 else 0.1 * x
+
+
+@pytest.mark.parametrize(
+    ("activation", "reference"),
+    [
+        ("relu", lambda x: max(x, 0.0)),
+        ("gelu", lambda x: x * (1 + math.erf(x / math.sqrt(2))) / 2),
+        (leaky, leaky),
+    ],
+)
+@pytest.mark.parametrize("config", [None, LARGE])
+def test_epilogue(device, activation, reference, config):
+    a, b, exact = operands(device, 70, 201, 16)
+    bias = normal(201, np.float16)
+    result = matmul(a, b, device.to_device(bias), activation, config=config)
+    assert_close(result, np.vectorize(reference)(exact + bias))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"b": np.zeros((9, 8), np.float16)}, r"'a' is \(8, 8\) and 'b' is \(9, 8\)"),
+        ({"b": np.zeros((8, 8), np.float32)}, "'b' is float32"),
+        ({"bias": np.zeros(7, np.float16)}, "'bias' must have the shape"),
+        ({"activation": "selu"}, "not 'selu'"),
+    ],
+)
+def test_refused(change, message):
+    square = np.zeros((8, 8), np.float16)
+    with pytest.raises(gl.Error, match=message):
+        matmul(**{"a": square, "b": square} | change)
+
+
+def compiled(device, config, dtype=np.float16, activation=None):
+    a, b, _ = operands(device, 256, 256, 64, dtype)
+    bias = activation and device.zeros(256, np.float16)
+    return gemm.launch(a, b, device.empty((256, 256), bfloat16), bias, activation, config)
+
+
+@pytest.mark.parametrize("config", gemm.CONFIGS, ids=str)
+@pytest.mark.parametrize(
+    ("dtype", "activation"), [(np.float16, None), (bfloat16, "gelu"), (float8_e4m3fn, "relu")]
+)
+def test_ptxas_has_no_complaint(device, config, dtype, activation):
+    kernel = compiled(device, config, dtype, activation)
+    assert not kernel.module.warnings
+    assert not re.search(r"\b(STL|LDL)\b", kernel.sass)
+
+
+def test_machine_code_of_the_large_tile(device):
+    kernel = compiled(device, LARGE)
+    for instruction in ("HGMMA.64x256x16", "UTMALDG.2D.MULTICAST", "UTMASTG", "USETMAXREG", "STSM"):
+        assert instruction in kernel.sass
+    loop = report.main_loop(kernel.sass)
+    assert 0 < len(loop) <= 15 * sum(opcode.startswith("HGMMA") for opcode in loop)
+
+
+def test_the_epilogue_has_no_bank_conflicts(checker):
+    with checker.count_bank_conflicts() as lines:
+        compiled(checker, LARGE)
+        checker.synchronize()
+    assert sum(each.requests for each in lines.values()) > 0
+    assert not any(each.conflicts for each in lines.values())
