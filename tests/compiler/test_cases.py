@@ -161,9 +161,9 @@ def test_index_width(bits, device):
     np.testing.assert_array_equal(after, np.r_[2 * x[:20], x[20:]])
 
 
-def test_narrow_printf_arguments(device, capsys):
+def test_narrow_printf_arguments(device, capfd):
     run(device, case("printf_narrow_args"))
-    assert capsys.readouterr().out.strip() == "-5 300 1.500000"
+    assert capfd.readouterr().out.strip() == "-5 300 1.500000"
 
 
 def test_products_overlap_across_iterations(device):

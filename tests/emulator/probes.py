@@ -1,4 +1,4 @@
-"""Single instructions on edge values. Run on a GPU, this records what they give in data/h100.npz."""
+"""Single instructions on edge values. Run on a GPU, this records what they give in data/hopper.npz."""
 
 import itertools
 import re
@@ -11,7 +11,7 @@ import numpy as np
 
 import gpu_lower as gl
 
-RECORD = Path(__file__).parents[1] / "data" / "h100.npz"
+RECORD = Path(__file__).parents[1] / "data" / "hopper.npz"
 THREADS, EDGES = 320, 16
 FLOATS = {
     "f16": np.float16,

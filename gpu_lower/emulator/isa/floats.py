@@ -116,8 +116,30 @@ def _extreme(e: Emitter, i: Instruction, type: str, a: str, b: str) -> str:
     return intrinsic(e, "copysign", type, value, e(f"fmul {type} {', '.join(signs)}"))
 
 
+def _power(exponent: int) -> str:
+    return f"{(1023 + exponent) << 52:#018x}"
+
+
+def _quotient(e: Emitter, i: Instruction, a: str, b: str) -> str:
+    """`.approx` takes a divisor over 2^126 as infinite. `.ftz` judges by all 24 bits of the result."""
+
+    def factor(judged: str, test: str, exponent: int, if_so: str) -> str:
+        holds = e(f"fcmp {test} float {intrinsic(e, 'fabs', 'float', judged)}, {_power(exponent)}")
+        return e(f"select i1 {holds}, float {if_so}, float 1.0")
+
+    if "approx" in i.modifiers:
+        b = e(f"fmul float {b}, {factor(b, 'ogt', 126, _power(1024))}")
+    value = e(f"fdiv float {a}, {b}")
+    if "ftz" in i.modifiers:
+        scaled = e(f"fdiv float {e(f'fmul float {a}, {_power(24)}')}, {b}")
+        value = e(f"fmul float {value}, {factor(scaled, 'olt', 24 - 126, '0.0')}")
+    return value
+
+
 def _compute(e: Emitter, i: Instruction, type: str, *values: str) -> str:
     name = i.opcode
+    if name == "div" and type == "float":
+        return _quotient(e, i, *values)
     if name in ("add", "sub", "mul", "div"):
         a, b = values
         return e(f"f{name} {type} {a}, {b}")
