@@ -14,15 +14,34 @@ from gpu_lower import files
 from gpu_lower.errors import Error, UsageError
 
 if TYPE_CHECKING:
+    from gpu_lower.dialects.scf import when
+    from gpu_lower.ir import kinds
+    from gpu_lower.ir.builder import Builder
+    from gpu_lower.ir.core import Op
     from gpu_lower.ir.declaration import OpInfo
     from gpu_lower.ir.kinds import Kind
     from gpu_lower.passes.base import Option, Pass
     from gpu_lower.passes.pipeline import Pipeline
+    from gpu_lower.passes.rewriter import rewrite
 
-__all__ = ["Plugin", "use"]
+__all__ = ["Builder", "Op", "Plugin", "kinds", "rewrite", "use", "when"]
+_HOMES = {
+    "Builder": "ir.builder",
+    "Op": "ir.core",
+    "kinds": "ir",
+    "rewrite": "passes.rewriter",
+    "when": "dialects.scf",
+}
 
 ENTRY_POINT_GROUP = "gpu_lower.plugins"
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def __getattr__(name: str) -> Any:
+    """What passes are written with. A cache hit imports none of it."""
+    if name not in _HOMES:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(__import__(f"gpu_lower.{_HOMES[name]}", fromlist=[name]), name)
 
 
 class Placement(NamedTuple):

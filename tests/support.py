@@ -1,6 +1,8 @@
 """What many tests share."""
 
+import itertools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -135,3 +137,26 @@ def assert_close(array, exact):
     got = array.to_host()
     bound = max(2 * float(ml_dtypes.finfo(got.dtype).eps), 1e-3) * np.abs(exact).max(initial=0)
     np.testing.assert_allclose(got.astype(np.float64), exact, rtol=0, atol=bound, equal_nan=False)
+
+
+def expand(pattern):
+    """Every choice of each [a|b]. $1 repeats the first choice."""
+    parts = re.split(r"\[([^\[\]]*\|[^\[\]]*)\]", pattern)
+    for choices in itertools.product(*(each.split("|") for each in parts[1::2])):
+        text = "".join(itertools.chain(*zip(parts[::2], (*choices, ""), strict=True)))
+        for number, choice in enumerate(choices, 1):
+            text = text.replace(f"${number}", choice)
+        yield text
+
+
+def mutated(random, text):
+    """With a word or two dropped, doubled, or swapped for another."""
+    words = re.findall(r"[%@!#]?[\w.]+|\s+|.", re.sub(r"//.*", "", text))
+    places = [index for index, word in enumerate(words) if word.strip()]
+    for index in random.sample(places, random.choice([1, 1, 2])):
+        alike = [words[i] for i in places if words[i][:1] == words[index][:1]]
+        numbers = ["0", "-1", "3", "4294967296", "?"] * words[index].isdigit()
+        words[index] = random.choice(
+            ["", words[index] * 2, words[random.choice(places)], *random.choices(alike, k=3), *numbers]
+        )
+    return "".join(words)

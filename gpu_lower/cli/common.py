@@ -12,6 +12,9 @@ from gpu_lower.artifacts.module import CompiledModule
 from gpu_lower.errors import UsageError, did_you_mean
 
 
+_PIPELINE = "convert-linalg-to-loops{host-only},lower-to-nvvm"
+
+
 class Parser(argparse.ArgumentParser):
     """Takes a long flag with one dash or two, as LLVM's tools do."""
 
@@ -89,8 +92,6 @@ def add_compile_flags(parser: Parser) -> None:
 
 def load_program(
     arguments: argparse.Namespace,
-    pipeline: str,
-    options: Mapping[str, object] = {},
     timings: dict[str, float] | None = None,
 ) -> CompiledModule:
     """A saved module as it is, or else text, compiled."""
@@ -101,7 +102,7 @@ def load_program(
         return CompiledModule.from_bytes(data, name)
     from gpu_lower.compiler import build
 
-    given = {"cubin-chip": arguments.chip, **options}
+    given: dict[str, object] = {"cubin-chip": arguments.chip}
     if arguments.options:
         from gpu_lower.passes.pipeline import parse_options
 
@@ -109,7 +110,7 @@ def load_program(
     compiled = build(
         files.decode(data, name),
         name,
-        arguments.pipeline or pipeline,
+        arguments.pipeline or _PIPELINE,
         given,
         not arguments.no_cache,
         arguments.plugins,

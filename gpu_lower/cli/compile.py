@@ -69,7 +69,7 @@ def main(argv: list[str]) -> int:
     if form in ("cubin", "module") and arguments.output == "-" and sys.stdout.isatty():
         raise UsageError(f"error: a {form} is not text; name a file with -o")
     timings: dict[str, float] = {}
-    compiled = common.load_program(arguments, "lower-to-nvvm", timings=timings)
+    compiled = common.load_program(arguments, timings)
     chosen = arguments.kernel_module
     if chosen and chosen not in compiled.binaries:
         raise UsageError(

@@ -118,7 +118,7 @@ def main(argv: list[str]) -> int:
     )
     common.add_compile_flags(parser)
     arguments = parser.read(argv)
-    compiled = common.load_program(arguments, "convert-linalg-to-loops{host-only},lower-to-nvvm")
+    compiled = common.load_program(arguments)
     for path in ",".join(arguments.shared_libs).split(","):
         _load_library(path)
     kind = (

@@ -58,9 +58,11 @@ def identity(kind: str, type: Type) -> float:
 
 
 @rules.on("vector.mask")
-def _mask(b: Lowering, op: Op) -> list[Value]:
+def unmask(b: Lowering, op: Op) -> object:
     inner, ending = op.body.first, op.body.terminator
     assert inner is not None
+    if inner.name in ("vector.contract", "vector.outerproduct"):
+        return KEEP
     if inner is not ending:
         b.insert(inner)
         b.before = inner
@@ -68,9 +70,11 @@ def _mask(b: Lowering, op: Op) -> list[Value]:
             require(inner.mask is None, "the transfer that it masks already has a mask")
             inner.set_operands([*inner.operands, op.mask])
             inner.segments = (*inner.segments[:-1], 1)
+        elif inner.name == "vector.gather":
+            both = b("arith.andi", inner.mask, op.mask)
+            inner.set_operands([both if each is inner.mask else each for each in inner.operands])
         else:
-            require(
-                inner.name in ("vector.reduction", "vector.multi_reduction"),
+            require(inner.name in ("vector.reduction", "vector.multi_reduction"),
                 f"it cannot mask '{inner.name}'",
             )
             type = inner.source.type

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gpu_lower.dialects import common
 from gpu_lower.ir import generic, kinds
 from gpu_lower.ir.affine import AffineMap, projection
+from gpu_lower.ir.attributes import dictionary_text
 from gpu_lower.ir.builder import Builder
 from gpu_lower.ir.constraints import is_float
 from gpu_lower.ir.core import Block, Op, Region, Value, types_of
@@ -100,12 +101,12 @@ declare("linalg.index", "-> result: index", "$dim attrs : type($result)", "reads
 declare(
     "linalg.generic",
     _SIGNATURE,
-    "attrs &operands $body &results",
+    "&traits &operands $body &results",
     _TRAITS,
     indexing_maps=_MAPS,
     iterator_types=kinds.ListOf(kinds.Enum("linalg.iterator_type<%>", "parallel reduction")),
 )
-declare("linalg.map", _SIGNATURE, "&mapper", _TRAITS)
+declare("linalg.map", _SIGNATURE.replace("outputs: any*", "outputs: any"), "&mapper", _TRAITS)
 declare(
     "linalg.elementwise",
     _SIGNATURE,
@@ -167,6 +168,20 @@ class _Operands:
     def print(printer: Printer, op: Op) -> None:
         for word, values in zip(("ins", "outs"), op.groups(), strict=True):
             printer.item(f"{word}({printer.typed(values)})" * bool(values))
+
+
+@directive("traits", "linalg.generic")
+class _Traits:
+    """Here alone the iterator types are strings."""
+
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        state.read_attributes(parser)
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        shown = generic.wrapped(op) | {"iterator_types": tuple(op.iterator_types)}
+        printer.item(dictionary_text(shown.items()))
 
 
 @directive("results", *STRUCTURED)
@@ -267,6 +282,13 @@ def indexing_maps(op: Op) -> Sequence[AffineMap]:
         common.require_permutation(op.permutation, rank)
         return [projection(rank, [op.permutation.index(i) for i in range(rank)]), whole]
     return [whole if shape_of(value.type) else projection(rank, ()) for value in op.operands]
+
+
+@upgrader("linalg.elementwise")
+def _spell_out_maps(op: Op, b: Builder) -> None:
+    """Upstream's generic form needs them."""
+    if op.operands:
+        op.attrs["indexing_maps"] = tuple(indexing_maps(op))
 
 
 def extents(op: Op) -> list[tuple[Value, int]]:

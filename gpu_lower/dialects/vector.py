@@ -236,7 +236,7 @@ declare(
     "vector.mask",
     "mask: mask, passthru: any? -> results: any* | body",
     "$mask (? , $passthru^ ?) &body attrs : type($mask) (? -> type($results)^ ?) &passthru",
-    "recursive single_block",
+    "recursive single_block sealed",
 )
 declare("vector.yield", "values: any*", f"attrs {common.passing('values')}", "terminator pure")
 declare(

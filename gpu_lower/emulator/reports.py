@@ -28,7 +28,7 @@ _MESSAGES = {
     state.READ_ONLY: ("a write to a parameter or a constant, which is read-only", ""),
     state.TRAP: ("the kernel trapped", ""),
     state.ASSERTION: ("an assertion failed", ""),
-    state.STACK_OVERFLOW: ("calls are nested too deeply for a thread's stack of {a} bytes", ""),
+    state.STACK_OVERFLOW: ("calls or allocas need more than a thread's stack of {a} bytes", ""),
     state.BAD_OPERAND: ("'{opcode}' cannot take the value {a} ({a:#x})", ""),
     state.BAD_MAP: ("this copy of rank {b} was given {map}", ""),
     state.BAD_BARRIER_COUNT: (
@@ -129,6 +129,8 @@ def _race_advice(first: int, second: int, other_opcode: str) -> str:
         return "the tile is used too early, before its copy was waited on: check the wait and its parity"
     if second & state.ASYNC:
         return f"the tile is refilled while the {'wgmma' if other_opcode == 'wgmma' else 'copy'} may still read it: wait for its group first"
+    if first & state.ASYNC and first & state.WRITE:
+        return "wait for the copy before reading what it brings, and for earlier readers before starting it"
     return "put a barrier between the two"
 
 

@@ -104,6 +104,7 @@ class Translator:
         e = Emitter(self, function)
         e.site = first_site - 1
         e.accumulators = _accumulators(layout.instructions(function)) if self.check else set()
+        isa.stack.prepare(e)
         for position, statement in enumerate(function.body or ()):
             if isinstance(statement, Label):
                 e.passed.add(statement.name)

@@ -41,6 +41,7 @@ TRAITS = {
     "involution": "undoes itself",
     "terminator": "ends a block",
     "isolated": "uses no value from outside",
+    "sealed": "gives meaning to the op inside it, which is therefore neither merged nor folded",
     "own_constants": "keeps constants that are made inside it",
     "symbol_table": "holds named ops in one block, which needs no terminator",
     "single_block": "has at most one block in each region",

@@ -76,6 +76,8 @@ class Unit(Kind):
     required, default = False, False
 
     def unwrap(self, attribute: Attribute) -> bool:
+        if _is_integer(attribute):  # As MLIR prints a unit property.
+            return bool(attribute.bits)
         self.require(attribute is attributes.UNIT, attribute)
         return True
 

@@ -22,7 +22,7 @@ from gpu_lower.lang.dtypes import ArrayType, DType
 from gpu_lower.lang.tensor_maps import MapType, TensorMap
 from gpu_lower.lang.trace import Trace, is_users
 from gpu_lower.lang.values import Scalar
-from gpu_lower.passes.tensor_maps import GRID_CONSTANT
+from gpu_lower.passes.tensor_maps import MARK
 from gpu_lower.runtime.driver import Dim3
 
 ParameterType = DType | ArrayType | MapType
@@ -119,12 +119,12 @@ def trace_kernel(
     }
     attrs: dict[str, Any] = {
         "gpu.kernel": UNIT,
-        "nvvm.kernel": UNIT,
+        
         "function_type": FunctionType(tuple(types_of(trace.entry.arguments)), ()),
     }
     kernel = b.make("gpu.func", regions=[Region([trace.entry])], known_block_size=block, **attrs)
     set_argument_attributes(
-        kernel, [GRID_CONSTANT if isinstance(each, MapType) else {} for each in parameters.values()]
+        kernel, [{MARK: UNIT} if isinstance(each, MapType) else {} for each in parameters.values()]
     )
     trace.prologue_end = b.op("gpu.barrier")  # Only a place to insert before.
     with trace.active():

@@ -13,6 +13,8 @@ from gpu_lower.passes.rewriter import erase_dead, rewrite
 
 def _simplify(op: Op, b: Builder) -> bool:
     info = op.info
+    if op.parent_op is not None and "sealed" in op.parent_op.info.traits:
+        return False
     if info.fold and len(op.results) == 1 and (folded := b.fold(op)) and folded is not op.result:
         op.replace([folded])
         return True
@@ -70,7 +72,7 @@ def _merge(region: Region, known: dict[object, Op]) -> bool:
         added.append([])
         for op in block:
             traits = op.info.traits
-            for inner in op.regions:
+            for inner in () if "sealed" in traits else op.regions:
                 changed |= _merge(
                     inner, {} if "isolated" in traits or "own_constants" in traits else known
                 )

@@ -19,6 +19,8 @@ from gpu_lower.runtime.driver import TENSOR_MAP_BYTES
 
 _STORAGE = ArrayType(TENSOR_MAP_BYTES, I8)
 _ALIGNMENT = 64  # alignof(CUtensorMap), cuda.h
+# Upstream refuses nvvm.grid_constant on a gpu.func, so a mark stands for it until that is converted.
+MARK = "gpu_lower.grid_constant"
 GRID_CONSTANT = {
     "llvm.byval": _STORAGE,
     "llvm.align": Number(_ALIGNMENT, I64),
@@ -56,9 +58,8 @@ def run(root: Op, context: Context) -> bool:
             continue
         for launch, kernel, index in uses:
             attributes = argument_attributes(kernel)
-            attributes[index] |= GRID_CONSTANT
+            attributes[index][MARK] = UNIT
             set_argument_attributes(kernel, attributes)
-            kernel.attrs["nvvm.kernel"] = UNIT  # Upstream allows a grid constant only with this.
             earlier = launch.attrs.get(abi.BY_VALUE, DenseArray(I32, ())).values
             launch.attrs[abi.BY_VALUE] = DenseArray(I32, (*earlier, index))
         lowering.move_before(call)

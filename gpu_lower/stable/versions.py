@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from gpu_lower.ir import declaration, kinds
 from gpu_lower.ir.attributes import DYNAMIC, DenseArray, Number
@@ -56,6 +57,24 @@ _NEW_GROUPS = {
     "nvvm.barrier": (2, "a reduction"),
     "nvvm.cp.async.bulk.tensor.global.shared.cta": (3, "a cache hint"),
 }
+
+
+# Atomic kinds are stored as numbers. These are version 2's, in the order of version 1's.
+_ATOMIC_KINDS = (0, 1, 3, 4, 6, 7, 8, 10, 11, 12, 13, 14, 2, 5, 9)
+_ATOMIC_ATTRIBUTES = {"memref.atomic_rmw": "kind", "affine.parallel": "reductions"}
+_NEW_TYPES = re.compile(r"vector<[^<>]*!llvm\.ptr.*|!gpu\.mma_matrix<\w+xf64.*")
+
+
+def _renumber_atomics(op: Op, numbers: dict[int, int]) -> None:
+    def renumbered(kind: Any) -> Any:
+        if not isinstance(kind, Number):
+            return tuple(map(renumbered, kind)) if type(kind) is tuple else kind
+        if kind.bits not in numbers:
+            _refuse("this kind of atomic operation")
+        return Number(numbers[kind.bits], I64)
+
+    if (name := _ATOMIC_ATTRIBUTES.get(op.name)) in op.attrs:
+        op.attrs[name] = renumbered(op.attrs[name])
 
 
 def _refuse(feature: str) -> None:
@@ -112,6 +131,9 @@ _DOWNGRADES: dict[str, Callable[[Op, Builder], object]] = {
     "memref.assume_alignment": _assume_alignment,
     "affine.delinearize_index": _delinearize,
     "linalg.map": lambda op, b: op.body.arguments.pop(),
+    "gpu.shuffle": _only_if(
+        lambda op: op.operands[0].type.text in ("i32", "i64", "f32", "f64"), "a shuffle of this type"
+    ),
     "nvvm.vote.sync": _vote,
     "nvvm.prefetch": _prefetch,
     "nvvm.cp.async.bulk.tensor.shared.cluster.global": _tensor_load,
@@ -133,10 +155,15 @@ def downgrade(op: Op, b: Builder) -> None:
         _refuse("this op, which MLIR 19 does not have")
     for attribute in set(_FEATURES.get(name, ())) & op.attrs.keys():
         _refuse(f"its attribute '{attribute}'")
+    for value in op.results:
+        if _NEW_TYPES.fullmatch(value.type.text):
+            _refuse(f"the type {value.type}")
+    _renumber_atomics(op, {new: old for old, new in enumerate(_ATOMIC_KINDS)})
     is_access = name in ("memref.load", "memref.store") or name.startswith("vector.")
     dropped = (
         *_HINTS,
         *["alignment"] * is_access,
+        *("op_bundle_sizes", SEGMENTS) * name.startswith("llvm.call"),
         *["overflowFlags"] * (name == "arith.trunci"),
         *("shape", "eltType") * name.endswith("matrix"),
     )
@@ -158,10 +185,13 @@ def downgrade(op: Op, b: Builder) -> None:
 
 def upgrade(op: Op) -> None:
     """The rest is done by the rules that read any older text."""
+    _renumber_atomics(op, dict(enumerate(_ATOMIC_KINDS)))
     if op.name in _NEW_GROUPS and SEGMENTS in op.attrs:
         sizes = list(kinds.I32_ARRAY.unwrap(op.attrs[SEGMENTS]))
         sizes.insert(_NEW_GROUPS[op.name][0], 0)
         op.attrs[SEGMENTS] = DenseArray(I32, tuple(sizes))
+    elif op.name.startswith("llvm.call"):
+        op.attrs[SEGMENTS] = DenseArray(I32, (len(op.operands), 0))
     elif op.name == "memref.assume_alignment":
         op.results = [Value(op.operands[0].type, op)]
     elif op.name == "affine.delinearize_index":

@@ -11,6 +11,9 @@ import numpy as np
 
 import gpu_lower as gl
 
+sys.path.append(str(Path(__file__).parents[1]))
+from support import expand
+
 RECORD = Path(__file__).parents[1] / "data" / "hopper.npz"
 THREADS, EDGES = 320, 16
 FLOATS = {
@@ -29,14 +32,6 @@ class Probe(NamedTuple):
     text: str
     outputs: list
     inputs: list
-
-
-def expand(pattern):
-    """Every choice of each [a|b]. $1 repeats the first choice."""
-    parts = re.split(r"\[([^\[\]]*\|[^\[\]]*)\]", pattern)
-    for choices in itertools.product(*(each.split("|") for each in parts[1::2])):
-        text = "".join(itertools.chain(*zip(parts[::2], (*choices, ""), strict=True)))
-        yield re.sub(r"\$(\d)", lambda found, made=choices: made[int(found[1]) - 1], text)
 
 
 def parse(line):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from gpu_lower.conversions.gpu_to_nvvm import collectives, kernels, matrices, printing
 from gpu_lower.conversions.lowering import Lowering
-from gpu_lower.conversions.to_llvm import convert_everything
+from gpu_lower.conversions.to_llvm import convert_everything, math
 from gpu_lower.ir.core import Op
 from gpu_lower.passes.base import Context
 
-_RULES = {**collectives.rules, **kernels.rules, **matrices.rules, **printing.rules}
+_RULES = {**collectives.rules, **kernels.rules, **matrices.rules, **printing.rules, **math.device_rules}
 
 
 def run(

@@ -16,6 +16,8 @@ from gpu_lower.ir.attributes import UNIT, DenseArray, Number
 from gpu_lower.ir.core import Op, Value
 from gpu_lower.ir.declaration import require
 from gpu_lower.ir.types import I8, I32, I64, MemRefType
+from gpu_lower.dialects.common import argument_attributes, set_argument_attributes
+from gpu_lower.passes.tensor_maps import GRID_CONSTANT, MARK
 from gpu_lower.targets import WARP_SIZE
 
 rules = Rules()
@@ -44,6 +46,12 @@ def _function(b: Lowering, op: Op) -> None:
             )
         for buffer in private:
             buffer.replace_uses(b("memref.alloca", to=buffer.type))
+    if any(MARK in each for each in argument_attributes(op)):
+        expanded = [
+            GRID_CONSTANT if MARK in each else each
+            for each in argument_attributes(op)
+        ]
+        set_argument_attributes(op, expanded)
     dropped = ("workgroup_attributions", SHARED_ALIGNMENT)
     attrs = {
         key: value for key, value in control.plain_attributes(op).items() if key not in dropped

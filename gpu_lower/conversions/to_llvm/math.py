@@ -136,3 +136,18 @@ def _power(b: Lowering, op: Op) -> Value:
         return b("llvm.select", b("llvm.icmp", power, zero, predicate="slt"), inverse, result)
 
     return b.each_lane(b.all(op.operands), scalar)
+
+
+# Intrinsics that NVPTX has no instruction for.
+device_rules = Rules()
+_TRANSCENDENTAL = "acos asin atan atan2 cos cosh exp exp10 exp2 log log10 log2 pow powi sin sinh tan tanh"
+
+
+@device_rules.on(*(f"llvm.intr.{name}" for name in _TRANSCENDENTAL.split()))
+def _intrinsic(b: Lowering, op: Op) -> Value:
+    name = op.name.removeprefix("llvm.intr.")
+    if name != "powi":
+        return library_call(b, name, op.operands)
+    base, power = op.operands
+    powers = b.vector([power] * base.type.count) if base.type is not base.type.scalar else power
+    return b("math.fpowi", base, powers)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from gpu_lower.conversions.llvm_types import is_fp8
 from gpu_lower.conversions.lowering import Lowering, Rules
-from gpu_lower.conversions.vector_to_scf import print_vector
+from gpu_lower.conversions.vector_to_scf import print_vector, unmask
 from gpu_lower.dialects import vector
 from gpu_lower.dialects.common import mixed
 from gpu_lower.dialects.vector import shape_of
@@ -254,7 +254,7 @@ def _accumulate(b: Lowering, kind: str, x: Value, y: Value, total: Value | None)
 
 
 @rules.on("vector.contract")
-def _contract(b: Lowering, op: Op) -> Value:
+def _contract(b: Lowering, op: Op, mask: Value | None = None) -> Value:
     sizes, shape = vector.contraction_sizes(op), shape_of(op.result.type)
     *inputs, kept = (each.positions() for each in op.indexing_maps)
     reduced = [axis for axis in range(len(sizes)) if axis not in kept]
@@ -271,9 +271,12 @@ def _contract(b: Lowering, op: Op) -> Value:
         )
 
     for step in points(sizes[axis] for axis in reduced):
-        total = _accumulate(
-            b, op.kind, factor(op.lhs, inputs[0], step), factor(op.rhs, inputs[1], step), total
-        )
+        factors = factor(op.lhs, inputs[0], step), factor(op.rhs, inputs[1], step)
+        more = _accumulate(b, op.kind, *factors, total)
+        if mask is not None:
+            place = functools.partial(_merged, kept, reduced=reduced, step=step)
+            more = b("arith.select", gathered(b, mask, shape, place), more, total)
+        total = more
     return _finish(b, total, op.result.type)
 
 
@@ -287,6 +290,19 @@ def _outer_product(b: Lowering, op: Op) -> Value:
     return b.get(
         _accumulate(b, op.kind, x, y, op.acc and gathered(b, op.acc, shape, lambda point: point))
     )
+
+
+@rules.on("vector.mask")
+def _mask(b: Lowering, op: Op) -> object:
+    inner = op.body.first
+    assert inner is not None
+    if inner.name == "vector.contract":
+        return _contract(b, inner, op.mask)
+    if inner.name != "vector.outerproduct":
+        return unmask(b, op)
+    result = _outer_product(b, inner)
+    mask = gathered(b, op.mask, op.mask.type.shape, lambda point: point)
+    return b("llvm.select", b.get(mask), result, b.get(inner.acc)) if inner.acc else result
 
 
 _PUNCTUATION = {

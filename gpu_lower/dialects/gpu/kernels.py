@@ -9,7 +9,7 @@ from gpu_lower.dialects import common
 from gpu_lower.dialects.gpu import objects
 from gpu_lower.dialects.gpu.host import AFTER, GIVES_TOKEN, Async
 from gpu_lower.ir import kinds
-from gpu_lower.ir.attributes import UNIT, Dictionary, Number, SymbolRef, dictionary
+from gpu_lower.ir.attributes import UNIT, DialectAttr, Dictionary, Number, SymbolRef, dictionary
 from gpu_lower.ir.core import Op, Value
 from gpu_lower.ir.declaration import declare, directive, linker, require, upgrader, verifier
 from gpu_lower.ir.types import I64, INDEX, FunctionType, MemRefType
@@ -48,7 +48,7 @@ declare(
     "$sym_name (? < $offloadingHandler^ > ?) attrs $objects",
     sym_name=kinds.NAME,
     objects=kinds.ListOf(objects.OBJECT),
-    offloadingHandler=kinds.ANY.optional,
+    offloadingHandler=kinds.ANY.otherwise(DialectAttr("gpu.select_object"), spelt_out=True),
 )
 declare(
     "gpu.func",

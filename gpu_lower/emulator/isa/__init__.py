@@ -10,6 +10,7 @@ from gpu_lower.emulator.isa import (
     integers,
     matrices,
     memory,
+    stack,
     threads,
 )
 from gpu_lower.emulator.isa.control import is_system_call
@@ -25,6 +26,7 @@ __all__ = [
     "is_system_call",
     "matrices",
     "memory",
+    "stack",
     "threads",
     "translate",
 ]

@@ -1,0 +1,220 @@
+"""Each fault is reported, and its repaired twin is not. In `{a|b}`, a is the fault and b the repair."""
+
+import os
+import re
+import signal
+import threading
+
+import numpy as np
+import pytest
+from support import ptx_kernel
+
+import gpu_lower as gl
+
+OWN = "mov.u32 %r0, tile; mad.lo.u32 %r0, thread, 4, %r0;"
+OTHER = "xor.b32 %r1, %r0, 128;"
+LEADS = "setp.eq.u32 %p0, thread, 0;"
+INIT = f"{LEADS} @%p0 mbarrier.init.shared.b64 [bar], 1; bar.sync 0;"
+WAIT = "wait: mbarrier.try_wait.parity.shared.b64 %p1, [bar], 0; @!%p1 bra wait;"
+LOAD = "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [out], 512, [bar];"
+EXPECT = "@%p0 mbarrier.arrive.expect_tx.shared.b64 _, [bar]"
+STORE = "cp.async.bulk.global.shared::cta.bulk_group [out], [tile], 512;"
+COMMIT, DRAIN = "cp.async.bulk.commit_group;", "cp.async.bulk.wait_group.read 0;"
+FILL = f"{OWN} st.shared.u32 [%r0], 0; fence.proxy.async; bar.sync 0;"
+ZEROS = """mov.u32 %r0, tile; mad.lo.u32 %r0, thread, 16, %r0; st.shared.v4.u32 [%r0], {0, 0, 0, 0};
+mov.u32 %r1, tile; shr.u32 %r1, %r1, 4; cvt.u64.u32 %rd0, %r1; or.b64 %rd0, %rd0, 0x1000080000;"""
+PRODUCT = """wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%f0, %f1, %f2, %f3}, %rd0, %rd0, 0, 1, 1, 0, 0;
+wgmma.commit_group.sync.aligned;"""
+READY = f"{ZEROS} fence.proxy.async; bar.sync 0; wgmma.fence.sync.aligned;"
+DONE = "wgmma.wait_group.sync.aligned 0;"
+PEER = "mov.u32 %r2, %cluster_ctarank; xor.b32 %r2, %r2, 1; mapa.shared::cluster.u32 %r1, %r0, %r2;"
+MEET = "barrier.cluster.arrive; barrier.cluster.wait;"
+FLAG = """mov.u32 %r0, %ctaid.x; setp.eq.u32 %p1, %r0, 1; setp.ne.u32 %p0, thread, 0; @%p0 ret;
+@%p1 st.global.u32 [out + 4], 7; @%p1 st.{relaxed|release}.gpu.global.u32 [out], 1; @%p1 ret;
+spin: ld.acquire.gpu.global.u32 %r1, [out]; setp.eq.u32 %p2, %r1, 0; @%p2 bra spin;
+ld.global.u32 %r2, [out + 4];"""
+
+# The report, the kernel's body, and its blocks, which form one cluster if negative.
+FAULTS = {
+    "global overrun": ("out of bounds.*1024 to 1027.*int32 array", "st.global.u32 [out + {1024|1020}], 1;"),
+    "shared overrun": ("out of bounds.*outside @tile", "st.shared.u32 [tile + {32768|32764}], 1;"),
+    "wild address": ("out of bounds", "{mov.u64 out, 4096;|} ld.global.u32 %r0, [out];"),
+    "misaligned": ("misaligned.*aligned to 8", "ld.global.u64 %rd0, [out + {4|8}];"),
+    "read after write": (
+        r"(?s)race on byte \d+ of @tile.*earlier (write|read) by thread",
+        f"{OWN} st.shared.u32 [%r0], thread; {{|bar.sync 0;}} {OTHER} ld.shared.u32 %r2, [%r1];",
+    ),
+    "write after read": (
+        "race.*is not ordered with an earlier",
+        f"{FILL} {OTHER} ld.shared.u32 %r2, [%r1]; {{|bar.sync 0;}} st.shared.u32 [%r0], 5;",
+    ),
+    "within a warp": (
+        "race",
+        f"{OWN} st.shared.u32 [%r0], thread; {{|bar.warp.sync -1;}} xor.b32 %r1, %r0, 4; ld.shared.u32 %r2, [%r1];",
+    ),
+    "different values": ("race", "st.shared.u32 [tile], {thread|9};"),
+    "between blocks": ("race.*int32 array", "mov.u32 %r0, %ctaid.x; {st|red}.global{|.add}.u32 [out], %r0;", 2),
+    "a flag with no release": ("race on byte 4", FLAG, 2),
+    "tile read early": (
+        "(?s)race.*TMA copy",
+        f"{INIT} {EXPECT}, 512; @%p0 {LOAD} {{|{WAIT}}} {OWN} ld.shared.u32 %r1, [%r0]; {{{WAIT}|}}",
+    ),
+    "cp.async read early": (
+        "race.*async copy",
+        f"{OWN} cp.async.ca.shared.global [%r0], [out], 4; {{|cp.async.wait_all;}} ld.shared.u32 %r1, [%r0];",
+    ),
+    "refilled under a store": (
+        "(?s)race.*refilled while the copy",
+        f"{FILL} {LEADS} @%p0 {STORE} {COMMIT} {{|{DRAIN}}} bar.sync 0; st.shared.u32 [%r0], 1; {DRAIN}",
+    ),
+    "refilled under a wgmma": (
+        "(?s)race.*refilled while the wgmma",
+        f"{READY} {PRODUCT} {{|{DONE}}} bar.sync 0; st.shared.u32 [%r0], 1; {DONE}",
+    ),
+    "accumulator early": (
+        "race with a wgmma in flight",
+        f"{READY} {PRODUCT} {{|{DONE}}} st.global.f32 [out], %f0; {DONE}",
+    ),
+    "no proxy fence for TMA": (
+        "missing proxy fence",
+        f"{OWN} st.shared.u32 [%r0], 0; {{|fence.proxy.async;}} bar.sync 0; {LEADS} @%p0 {STORE} {COMMIT} {DRAIN}",
+    ),
+    "no proxy fence for wgmma": (
+        "missing proxy fence",
+        f"{ZEROS} {{|fence.proxy.async;}} bar.sync 0; wgmma.fence.sync.aligned; {PRODUCT} {DONE}",
+    ),
+    "too few bytes expected": (
+        "disagrees with expect_tx.*256 bytes.*512",
+        f"{INIT} {EXPECT}, {{256|512}}; @%p0 {LOAD} {WAIT}",
+    ),
+    "too many bytes expected": (
+        "(?s)deadlock.*threads 0-127.*512 of 1024 bytes are still missing",
+        f"{INIT} {EXPECT}, {{1024|512}}; @%p0 {LOAD} {WAIT}",
+    ),
+    "barrier not initialised": (
+        "before it is initialised",
+        f"{{{LEADS}|{INIT}}} @%p0 mbarrier.arrive.shared.b64 _, [bar];",
+    ),
+    "no barrier after init": (
+        "(?s)race.*block barrier after the init",
+        f"{LEADS} @%p0 mbarrier.init.shared.b64 [bar], 128; {{|bar.sync 0;}} mbarrier.arrive.shared.b64 _, [bar];",
+    ),
+    "partial shuffle": (
+        "collective that only some",
+        "setp.lt.u32 %p0, thread, {16|32}; @%p0 shfl.sync.idx.b32 %r0, thread, 0, 31, -1; bar.sync 0;",
+    ),
+    "partial wgmma": (
+        "collective that only some",
+        f"{READY} setp.ge.u32 %p0, thread, {{96|128}}; @%p0 bra end; {PRODUCT} {DONE} end: bar.sync 0;",
+    ),
+    "named barrier": (
+        "(?s)deadlock.*barrier 1: 128 of 160 threads",
+        "bar.sync 1, {160|128};",
+    ),
+    "unwritten": ("nothing wrote", f"{{{OWN}|{FILL}}} ld.shared.u32 %r1, [%r0]; st.global.u32 [out], %r1;"),
+    "a peer has exited": (
+        "exit",
+        f"{FILL} {MEET} {PEER} ld.shared::cluster.u32 %r3, [%r1]; {{|{MEET}}}",
+        -2,
+    ),
+    "trap": ("trapped", "setp.eq.u32 %p0, thread, {5|500}; @%p0 trap;"),
+}
+
+
+def launch(device, body, blocks=1, out=None):
+    out = device.zeros(256, np.int32) if out is None else out
+    kernel = device.load_ptx(ptx_kernel(body.replace("; ", ";\n")))["test"]
+    kernel.launch([out], abs(blocks), 128, max(-blocks, 1))
+    device.synchronize()
+
+
+def variant(body, side):
+    return re.sub(r"\{([^{}|]*)\|([^{}|]*)\}", lambda found: found[side], body)
+
+
+@pytest.mark.parametrize("seed", [None, 5])
+@pytest.mark.parametrize("name", FAULTS)
+def test_fault_and_twin(name, seed):
+    device, (report, body, *blocks) = gl.device("emulator", True, seed=seed), FAULTS[name]
+    with pytest.raises(gl.DeviceError, match=report) as caught:
+        launch(device, variant(body, 1), *blocks)
+    assert re.match(r"<ptx>:\d+: error", str(caught.value))
+    launch(device, variant(body, 2), *blocks)
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_twin_runs_anywhere(name, device):
+    _, body, *blocks = FAULTS[name]
+    out = device.to_device(np.r_[np.zeros(255, np.int32), np.int32(3)])
+    launch(device, variant(body, 2), *blocks, out=out)
+    assert out.to_host()[255] == (1 if name == "global overrun" else 3)
+
+
+@pytest.mark.parametrize("name", ["wild address", "too many bytes expected", "named barrier"])
+def test_without_the_checker(name):
+    with pytest.raises(gl.DeviceError, match=FAULTS[name][0]):
+        launch(gl.device("emulator"), variant(FAULTS[name][1], 1))
+
+
+def test_freed_memory(checker):
+    address = checker.zeros(256).address
+    with pytest.raises(gl.DeviceError, match="freed"):
+        launch(checker, "ld.global.u32 %r0, [out];", out=address)
+
+
+def test_repeats_are_folded(checker):
+    with pytest.raises(gl.DeviceError, match=r"seen \d+ times") as caught:
+        launch(checker, "st.shared.u32 [tile], thread;", 3)
+    assert str(caught.value).count("error:") == 1
+
+
+SPIN = "spin: add.u32 %r0, %r0, 1; st.shared.u32 [tile], %r0; bra spin;"
+
+
+def test_time_limit():
+    with pytest.raises(gl.DeviceError, match="(?s)time limit.*threads 0-127"):
+        launch(gl.device("emulator", time_limit=0.3), SPIN)
+
+
+def test_interrupt():
+    device = gl.device("emulator", time_limit=60)
+    launch(device, "")
+    threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt, match="(?s)interrupted.*threads 0-127"):
+        launch(device, SPIN)
+
+
+def test_an_unknown_instruction(checker):
+    with pytest.raises(gl.Error, match="cannot run 'suld.b.1d.b32.trap'"):
+        launch(checker, "suld.b.1d.b32.trap %r0, [%rd0, {%r1}];")
+
+
+def test_a_seed_shuffles_reproducibly():
+    def tickets(seed):
+        device = gl.device("emulator", seed=seed)
+        out = device.zeros(256, np.int32)
+        body = "atom.global.add.u32 %r0, [out], 1; mad.wide.u32 %rd0, thread, 4, out; st.global.u32 [%rd0 + 4], %r0;"
+        launch(device, body, out=out)
+        return out.to_host().tolist()
+
+    assert tickets(1) == tickets(1) != tickets(2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"block": 2048}, "1024.*2048"),
+        ({"grid": (1, 70000)}, "65535.*70000"),
+        ({"grid": 3, "cluster": 2}, "multiple|divi"),
+        ({"shared_bytes": 300000}, "232448.*300000|300000.*232448"),
+    ],
+)
+def test_launch_limits(device, options, message):
+    with pytest.raises(gl.Error, match=message):
+        device.load_ptx(ptx_kernel(""))["test"].launch([None], **options)
+
+
+def test_bank_conflicts(checker):
+    with checker.count_bank_conflicts() as lines:
+        launch(checker, f"{OWN} st.shared.u32 [%r0], 0; bar.sync 0; mov.u32 %r0, tile; mad.lo.u32 %r0, thread, 32, %r0; st.shared.u32 [%r0], 0;")
+    assert list(lines.values()) == [(4, 0), (4, 28)]

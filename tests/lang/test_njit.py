@@ -1,0 +1,104 @@
+"""A @numba.njit function gives in a kernel what it gives on the CPU."""
+
+import math
+import random
+
+import numba
+import numpy as np
+import pytest
+
+import gpu_lower as gl
+from gpu_lower import lang as L
+
+
+@L.kernel
+def apply(x, y, out, *, function):
+    out[L.thread()] = function(x[L.thread()], y[L.thread()]).to(out.dtype)
+
+
+def check(device, function, dtype, seed=0):
+    rng = np.random.default_rng(seed)
+    x, y = (rng.uniform(-60, 60, 64).astype(dtype) for _ in "xy")
+    x[:4], y[:4] = (0, 0, 1, -1), (0, -1, 0, -1)
+    expected = np.array([function(*pair) for pair in zip(x, y, strict=True)], np.float64)
+    out = device.zeros(64, np.float64)
+    apply[1, 64](device.to_device(x), device.to_device(y), out, function=function)
+    np.testing.assert_allclose(out.to_host(), expected, 1e-5 if dtype == np.float32 else 1e-13)
+
+
+@numba.njit
+def ordered(a, b):
+    return (a, b) if a < b else (b, a)
+
+
+@numba.njit
+def gcd(a, b):
+    a, b = ordered(abs(int(a)), abs(int(b)))
+    while a:
+        a, b = b % a, a
+    return b
+
+
+@numba.njit
+def series(x, y):
+    total, term = 0.0, 1.0
+    for k in range(1, 30, 2):
+        if abs(term) < 1e-3:
+            break
+        term *= x / (60 * k)
+        total += term
+    return total + math.hypot(x, y) + math.atan2(x, y) + math.copysign(math.log1p(abs(y)), x)
+
+
+@numba.njit
+def widths(x, y):
+    small = np.int8(int(x) * 9)
+    return small + np.uint8(abs(int(y))) * 2**40 + round(x / 7) + min(x, y, 3) + (x > y) + int(y) ** 2
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float32, np.float64])
+@pytest.mark.parametrize("function", [gcd, series, widths])
+def test_written(device, function, dtype):
+    check(device, function, dtype)
+
+
+def drawn_source(seed):
+    choose = random.Random(seed).choice
+
+    def expression(depth):
+        if not depth:
+            return choose(["x", "y", "z", "3", "-2", "0.5"])
+        forms = [
+            *(f"({{}} {operator} {{}})" for operator in "+-*"),
+            *(f"({{}} {operator} (abs({{}}) + 1))" for operator in ("/", "//", "%")),
+            *("min({}, {})", "max({}, {})", "({} if {} > 1 else -y)", "((int({}) & 15) ^ int({}))"),
+            *("math.floor({} - {})", "(math.sqrt(abs({})) < {})"),
+        ]
+        return choose(forms).format(expression(depth - 1), f"({expression(depth - 1)} + 0)")
+
+    return f"""
+def drawn(x, y):
+    z = x
+    if {expression(1)} > y and x != 3:
+        z = {expression(2)}
+    for i in range(int(abs(y)) % 4):
+        z = ({expression(2)} + i) % 97
+    return {expression(3)} + 0.0"""
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_drawn(device, seed):
+    scope = {"math": math}
+    exec(drawn_source(seed), scope)
+    check(device, numba.njit(scope["drawn"]), (np.int32, np.float64)[seed % 2], seed)
+
+
+@numba.njit
+def with_an_array(x, y):
+    return np.zeros(3)[0] + x
+
+
+def test_anything_else_is_refused_by_name():
+    x = np.zeros(1)
+    with pytest.raises(gl.CompileError, match=r"test_njit\.py:\d+.*(zeros|array)"):
+        apply[1, 1](x, x, x, function=with_an_array)

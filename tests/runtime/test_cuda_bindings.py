@@ -1,0 +1,74 @@
+"""The CUDA device, through the real cuda-python, over a stand-in for the driver's library."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import standin_driver
+from support import ROOT, program
+
+LEAKS = """
+import gc, numpy as np, gpu_lower as gl, standin_driver
+from support import CASES
+device, compiled = gl.device(), gl.compile(CASES / "tma_load_baseline.mlir")
+x = np.arange(64 * 64, dtype=np.float32).reshape(64, 64)
+for _ in range(100):
+    function = device.load(compiled)["run"]
+    arrays = [device.to_device(np.resize(x, each.shape)) for each in function.entry.parameters]
+    function(*arrays)
+    assert (arrays[1].to_host() == arrays[0].to_host()[16:32, 32:]).all()
+del function, arrays
+device.stream()  # Ends the keeping of freed memory.
+gc.collect()
+calls = standin_driver.calls
+assert calls["cuLaunchKernelEx"] == 100
+for made, freed in (("MemAlloc", "MemFree"), ("ModuleLoadData", "ModuleUnload"), ("StreamCreate", "StreamDestroy"), ("EventCreate", "EventDestroy")):
+    assert calls["cu" + made] - 100 * (made == "ModuleLoadData") == calls["cu" + freed], (made, calls)
+"""
+REPEATS = """
+import numpy as np, gpu_lower as gl, standin_driver
+device, calls = gl.device(), standin_driver.calls
+a = device.to_device(np.eye(64, dtype=np.float16))
+for _ in range(2):
+    gl.kernels.matmul(a, a)
+calls.clear()
+for _ in range(5):
+    gl.kernels.matmul(a, a)
+assert calls == {"cuLaunchKernelEx": 5}, calls
+gl.kernels.matmul(a[:32], a)
+assert calls["cuTensorMapEncodeTiled"] == 2, calls
+"""
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    program("cc")
+    variables = standin_driver.environment(tmp_path_factory.mktemp("driver"))
+    variables["PYTHONPATH"] += f"{os.pathsep}{ROOT / 'tests'}"
+    return lambda *words: subprocess.run(
+        [sys.executable, *words], env=os.environ | variables, text=True, capture_output=True, cwd=ROOT
+    )
+
+
+def test_integration_tests(python):
+    done = python("-m", "gpu_lower", "test", "--device=cuda", "integration_tests")
+    assert "passed (device: cuda)" in done.stdout + done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_witnesses(python):
+    done = python("tests/witnesses/run.py", "--device=cuda", "mm_f16_128x256x64", "copy_3d_sw128")
+    assert done.stdout == "2 passed, 0 failed\n", done.stderr
+
+
+@pytest.mark.parametrize("script", [LEAKS, REPEATS], ids=["leaks", "repeats"])
+def test_driver_calls(python, script):
+    done = python("-c", script)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_driver_error_stops_the_program(python):
+    done = python("-m", "gpu_lower", "run", "integration_tests/gpu/assertion.mlir")
+    assert done.returncode == 1
+    assert "failed with CUDA_ERROR_LAUNCH_FAILED" in done.stderr
