@@ -99,7 +99,9 @@ class SourceLines:
         return self.nodes.setdefault(text, f"!{len(self.nodes)}")
 
     def _file(self, loc: Location) -> str:
-        return self._node(f'!DIFile(filename: {quote(loc.file or "<unknown>")}, directory: "")')
+        # LLVM repeats the name in comments of the PTX, which a line break would end.
+        name = "".join(c if c >= " " else "?" for c in loc.file) or "<unknown>"
+        return self._node(f'!DIFile(filename: {quote(name)}, directory: "")')
 
     def function(self, name: str, loc: Location) -> str:
         file = self._file(loc)

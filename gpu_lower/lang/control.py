@@ -46,6 +46,10 @@ def negation(condition: Any) -> Any:
     return ~condition if isinstance(condition, Number) else not condition
 
 
+def _unset_like(known: Any) -> Any:
+    return rebuilt(known, (builder().hoisted("ub.poison", None, x.type) for x in leaves(known)))
+
+
 class _Construct:
     def __init__(self, names: Sequence[str], values: Values) -> None:
         self.names, self.values = names, values
@@ -94,10 +98,7 @@ class If(_Construct):
                 and pair[0] is not pair[1]
             ):
                 known = traced(next(each for each in pair if not isinstance(each, Undefined)))
-                spare = rebuilt(
-                    known, (b.hoisted("ub.poison", None, leaf.type) for leaf in leaves(known))
-                )
-                pair = [spare if isinstance(each, Undefined) else known for each in pair]
+                pair = [_unset_like(known) if isinstance(each, Undefined) else known for each in pair]
             if pair[0] is pair[1] or (
                 all(map(is_literal, pair)) and repr(pair[0]) == repr(pair[1])
             ):
@@ -140,17 +141,26 @@ class _Loop(_Construct):
         self.inits = tuple(map(traced, self.values))
         return self.inits
 
+    def starts_over(self, op: Op) -> bool:
+        """The type of a value that is returned from inside shows only once the body is traced."""
+        if RESULT not in self.names:
+            return False
+        at = self.names.index(RESULT)
+        first, last = self.inits[at], self.values[at]
+        if not isinstance(first, Undefined) or isinstance(last, Undefined) or last is None:
+            return False
+        self.leave()
+        self.values = (*self.inits[:at], _unset_like(traced(last)), *self.inits[at + 1 :])
+        op.erase()
+        return True
+
     def updates(self) -> list[Any]:
         """At the end of its body."""
         found = []
         for name, first, last in zip(self.names, self.inits, self.values, strict=True):
             if isinstance(first, Undefined):
-                require(
-                    name != RESULT or last is first or last is None,
-                    "a value cannot be returned from inside a run-time loop",
-                    "assign it, and break",
-                )
-            elif agree(first, last := traced(last, first)):
+                continue
+            if agree(first, last := traced(last, first)):
                 found += leaves(last)
             else:
                 raise error(
@@ -220,6 +230,9 @@ class For(_Loop):
             rebuilt(inits, iter(block.arguments[1:])),
             counter if ascends else start + counter * step,
         )
+        if self.starts_over(op):
+            yield from self
+            return
         builder().op("scf.yield", self.updates())
         self.finish(op)
 
@@ -228,11 +241,14 @@ class While(_Loop):
     """It is unrolled for as long as its condition is known."""
 
     op: Op | None = None
+    _first: Any
     _unrolled = 0
 
     def test(self, condition: Any, values: Values) -> bool:
         self.values, condition, b = values, truth(condition), builder()
-        if self.op:
+        if self.op and self.starts_over(self.op):
+            condition = self._first
+        elif self.op:
             b.op("scf.yield", [*self.updates(), boolean(condition).value])
             self.finish(self.op)
             return False
@@ -243,7 +259,7 @@ class While(_Loop):
                 "this loop's condition is still true at compile time after 10000 turns",
             )
             return bool(condition)
-        inits = self.carried()
+        inits, self._first = self.carried(), condition
         types = types_of(leaves(inits))
         head, body = Block([*types, boolean.type]), Block(types)
         self.op = self.open(

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Self
 
+from gpu_lower.conversions.nvgpu_to_nvvm.barriers import BARRIER_NAME
 from gpu_lower.dialects import scf
 from gpu_lower.dialects.llvm.types import PointerType
 from gpu_lower.dialects.memref import WORKGROUP
@@ -91,7 +92,7 @@ def barriers(count: int = 1, arrivals: int = 1, name: str = "") -> Barrier:
     kernel.static_bytes += 8 * count
     with kernel.in_prologue():
         group = b("nvgpu.mbarrier.create", to=BarriersType(WORKGROUP, count))
-        group.hint = name or trace.assigned_name("")
+        group.op.attrs[BARRIER_NAME] = name or trace.assigned_name("")
         with scf.when(b, (threads.linear_thread() == 0).value):
             for index in range(count):
                 b.op("nvgpu.mbarrier.init", group, b.constant(arrivals), b.constant(index))

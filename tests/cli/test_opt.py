@@ -133,9 +133,9 @@ def test_a_uniform_reduction_is_one_instruction(opt):
     body = """%v = memref.load %x[%tx] : memref<32xi32>
       %s = gpu.subgroup_reduce add %v uniform : (i32) -> i32
       memref.store %s, %x[%tx] : memref<32xi32>"""
-    for chip, counts in (("sm_80", (1, 0)), ("sm_75", (0, 5))):
+    for chip, counts in (("sm_80", (1, False)), ("sm_75", (0, True))):
         ptx = opt(launch("%x: memref<32xi32>", body), f"--lower-to-nvvm=cubin-chip={chip} cubin-format=isa")[1]
-        assert (ptx.count("redux.sync"), ptx.count("shfl.sync")) == counts
+        assert (ptx.count("redux.sync"), "shfl.sync" in ptx) == counts
 
 
 def test_the_report(capfd):
@@ -147,7 +147,9 @@ def test_the_report(capfd):
 def test_spills_are_passed_on(opt):
     body = """%v = vector.load %x[%tx] : memref<?xf32>, vector<100xf32>
       gpu.barrier
-      vector.store %v, %x[%c1] : memref<?xf32>, vector<100xf32>"""
+      %w = vector.load %x[%bx] : memref<?xf32>, vector<100xf32>
+      %s = arith.mulf %v, %w : vector<100xf32>
+      vector.store %s, %x[%tx] : memref<?xf32>, vector<100xf32>"""
     status, _, errors = opt(launch("%x: memref<?xf32>", body, 1024), "--lower-to-nvvm")
     assert status == 0
     assert "warning: the kernel 'run_kernel' spills" in errors

@@ -29,7 +29,17 @@ def first_factor(n):
     return -1
 
 
+def deep_return(n):
+    while n > 0:
+        for i in range(n):
+            if i * n % 11 == 3:
+                return i * 100 + n
+        n -= 1
+    return n
+
+
 def loop_else(n):
+    found = 0
     for i in range(n, 0, -3):
         if i % 7 == 0:
             found = i
@@ -58,7 +68,7 @@ def logic(n):
 
 
 def rounding(n):
-    return n // 4 * 1000 + n % -5 * 10 + (n >> 1) + abs(n) + min(n, 3, -n) + int(n / 3) + n**2
+    return n // 4 * 1000 + n % -5 * 10 + (n >> 1) + abs(n) + min(n, 3, -n) + int(float(n) / 3) + n**2
 
 
 def nested(n):
@@ -76,15 +86,14 @@ def nested(n):
 def lists(n):
     sums = [0, 0, 0]
     for i in range(n):
-        for k in L.unroll(3):
-            sums[k] += i * k
+        sums = [each + i * k for k, each in enumerate(sums)]
     return sum(each * weight for each, weight in zip(sums, (1, 2, 3), strict=True))
 
 
 def floats(n):
     x = 0.5
     for i in range(n):
-        x = x * 0.5 + math.floor(i / 2)
+        x = x * 0.5 + float(math.floor(float(i) / 2))
     return math.ceil(x * 4)
 
 
@@ -94,7 +103,7 @@ def apply(x, *, function):
 
 
 @pytest.mark.parametrize(
-    "function", [collatz, first_factor, swaps, logic, rounding, nested, lists, floats, loop_else]
+    "function", [collatz, first_factor, swaps, logic, rounding, nested, lists, floats, loop_else, deep_return]
 )
 def test_like_python(device, function):
     x = device.to_device(np.arange(-8, 24, dtype=np.int32))
@@ -129,6 +138,13 @@ def changes_type(n):
     return n
 
 
+def in_place(n):
+    sums = [0]
+    for i in range(n):
+        sums[0] += i
+    return sums[0]
+
+
 def sometimes_set(n):
     if n > 0:
         m = 1
@@ -144,6 +160,8 @@ def sometimes_set(n):
         (lambda n: [1, 2][n], "run time"),
         (changes_type, "i32"),
         (sometimes_set, "'m'"),
+(in_place, "'sums' is changed in place"),
+(lambda n: n / 2, "use //"),
     ],
 )
 def test_refused_at_the_line(function, message):

@@ -11,6 +11,8 @@ from gpu_lower.ir.types import I1, I64
 
 rules = Rules()
 
+BARRIER_NAME = "gpu_lower.name"  # For reports. Unlike the name of a value, it survives printing.
+
 
 def barrier(b: Lowering, op: Op) -> Value:
     return Descriptor(b, lower(b, op.barriers)).address([op.slot])
@@ -18,7 +20,8 @@ def barrier(b: Lowering, op: Op) -> Value:
 
 @rules.on("nvgpu.mbarrier.create")
 def _create(b: Lowering, op: Op) -> Value:
-    return shared_buffer(b, op.result.type.memref, f"mbarrier_{op.result.hint}".rstrip("_"), 8)
+    name = op.attrs.get(BARRIER_NAME, op.result.hint)
+    return shared_buffer(b, op.result.type.memref, f"mbarrier_{name}".rstrip("_"), 8)
 
 
 @rules.on("nvgpu.mbarrier.get")
