@@ -1,6 +1,7 @@
 """From text to cubin, against mlir-opt 22's whole process; and how time and memory grow."""
 
 import argparse
+import compileall
 import os
 import statistics
 import subprocess
@@ -50,14 +51,19 @@ def split(name, text, repeats):
         start = seconds(lambda t=timings: build(text, name, "lower-to-nvvm", {}, False, timings=t))
         timings["passes"] = start - sum(timings[key] for key in ("parse", "LLVM", "ptxas"))
     imports = "import gpu_lower.lowering, gpu_lower.conversions.gpu_to_nvvm, gpu_lower.conversions.nvvm_to_llvm"
-    empty, loaded = medians([lambda c=c: run(sys.executable, "-c", c) for c in ("", imports)], repeats)
-    parts = [statistics.median(t[key] for t in runs) for key in ("parse", "passes", "LLVM", "ptxas")]
+    empty, loaded = medians(
+        [lambda c=c: run(sys.executable, "-c", c) for c in ("", imports)], repeats
+    )
+    parts = [
+        statistics.median(t[key] for t in runs) for key in ("parse", "passes", "LLVM", "ptxas")
+    ]
     row(name, *(f"{1000 * each:.0f}" for each in (loaded - empty, *parts)))
 
 
 def grown(kernels, ops):
     steps = "\n".join(
-        f"%v{i + 1} = arith.{('addf', 'mulf')[i % 2]} %v{i}, %v{max(i - 2, 0)} : f32" for i in range(ops)
+        f"%v{i + 1} = arith.{('addf', 'mulf')[i % 2]} %v{i}, %v{max(i - 2, 0)} : f32"
+        for i in range(ops)
     )
     launch = f"""gpu.launch blocks(%bx, %by, %bz) in (%gx = %n, %gy = %n, %gz = %n)
         threads(%tx, %ty, %tz) in (%sx = %n, %sy = %n, %sz = %n) {{
@@ -73,7 +79,15 @@ def growth(path):
     """To PTX. ptxas is left out, as its growth is not ours."""
     for kernels, ops in ((1, 1000), (1, 10_000), (1, 100_000), (10, 20), (100, 20), (1000, 20)):
         path.write_text(grown(kernels, ops))
-        words = [COMMAND, "compile", path, "--no-cache", "--option=cubin-format=isa", "-o", os.devnull]
+        words = [
+            COMMAND,
+            "compile",
+            path,
+            "--no-cache",
+            "--option=cubin-format=isa",
+            "-o",
+            os.devnull,
+        ]
         usage = []
         taken = seconds(lambda w=words, u=usage: u.extend(os.wait4(subprocess.Popen(w).pid, 0)))
         assert usage[1] == 0
@@ -86,9 +100,16 @@ def main():
     parser.add_argument("--repeats", type=int, default=11)
     parser.add_argument("--growth", action="store_true", help="also compile ever larger programs")
     options = parser.parse_args()
+    compileall.compile_dir(Path(gl.__file__).parent, quiet=1)  # As pip does when it installs.
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "program.mlir")
-        heading("Program", "mlir-opt", "`gl.compile`, warm", "Command, empty cache", "Command, cache hit")
+        heading(
+            "Program",
+            "mlir-opt",
+            "`gl.compile`, warm",
+            "Command, empty cache",
+            "Command, cache hit",
+        )
         for name, text in PROGRAMS.items():
             path.write_text(text)
             race(name, path, options)

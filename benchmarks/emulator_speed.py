@@ -74,14 +74,19 @@ def main():
     compiled, wide = gl.compile(gemm_text("f16", 128, 128)), np.ones((1024, 1024), np.float32)
     heading("Work", "Seconds", "Against the peer", "With `--check`", "First launch's extra seconds")
 
-    (first, plain), (_, checked) = (product(d, d.load(compiled)["gemm"], 1024, np.float16) for d in devices)
+    (first, plain), (_, checked) = (
+        product(d, d.load(compiled)["gemm"], 1024, np.float16) for d in devices
+    )
     peer, own, slow = medians([lambda: wide @ wide, plain, checked], 5)
     ratios = f"{own / peer:.1f}x NumPy's time", f"{slow / own:.1f}x slower"
     row("1024³ f16 TMA and wgmma GEMM", f"{own:.3f}", *ratios, f"{first - own:.2f}")
 
     (first, plain), (_, checked) = (product(d, scalar_launch, 512, np.float32) for d in devices)
     own, slow = medians([plain, checked], 3)
-    ratios = f"{512**3 / own / simulator_rate():,.0f}x the simulator's rate", f"{slow / own:.1f}x slower"
+    ratios = (
+        f"{512**3 / own / simulator_rate():,.0f}x the simulator's rate",
+        f"{slow / own:.1f}x slower",
+    )
     row("512³ tiled scalar matmul", f"{own:.3f}", *ratios, f"{first - own:.2f}")
 
 

@@ -34,7 +34,9 @@ def compile_time():
     def ours():
         kernel = L.kernel(gemm.matmul_kernel.function, cache=False)
         launch = kernel[CONFIG.cluster, CONFIG.threads, CONFIG.cluster]
-        assert launch.compile(*arguments, config=CONFIG, transposed=(False, False), activation=None).cubin
+        assert launch.compile(
+            *arguments, config=CONFIG, transposed=(False, False), activation=None
+        ).cubin
 
     medians([ours, triton_peer.compile_gemm], 1)
     own, peer = medians([ours, triton_peer.compile_gemm], 7)
@@ -67,7 +69,10 @@ def launch_time(has_gpu):
         import triton_peer
 
         x = torch.empty((256, 256), dtype=torch.bfloat16, device="cuda")
-        theirs, borrowed = triton_peer.descriptors(x, x, x), [each._replace(array=x) for each in given]
+        theirs, borrowed = (
+            triton_peer.descriptors(x, x, x),
+            [each._replace(array=x) for each in given],
+        )
         works["ours, on PyTorch's tensors"] = lambda: idle[1, 128](*borrowed, 256)
         works["Triton"] = lambda: triton_peer.idle[1,](*theirs, 256)
 

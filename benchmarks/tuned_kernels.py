@@ -52,7 +52,9 @@ class OnGpu:
                 return self.functional.scaled_dot_product_attention(q, k, v, is_causal=causal)
 
         names = {"cuDNN": "CUDNN_ATTENTION", "flash": "FLASH_ATTENTION"}
-        return {f"SDPA {key}": functools.partial(with_back_end, name) for key, name in names.items()}
+        return {
+            f"SDPA {key}": functools.partial(with_back_end, name) for key, name in names.items()
+        }
 
     def relu(self, x):
         return x.relu()

@@ -1,5 +1,3 @@
-import sys
+from gpu_lower.cli import start
 
-from gpu_lower.cli import main
-
-sys.exit(main())
+start()

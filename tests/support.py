@@ -157,6 +157,12 @@ def mutated(random, text):
         alike = [words[i] for i in places if words[i][:1] == words[index][:1]]
         numbers = ["0", "-1", "3", "4294967296", "?"] * words[index].isdigit()
         words[index] = random.choice(
-            ["", words[index] * 2, words[random.choice(places)], *random.choices(alike, k=3), *numbers]
+            [
+                "",
+                words[index] * 2,
+                words[random.choice(places)],
+                *random.choices(alike, k=3),
+                *numbers,
+            ]
         )
     return "".join(words)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -44,6 +45,16 @@ def _dispatch(argv: list[str]) -> int:
     status: int = __import__(f"{__name__}.{word}", fromlist=["main"]).main(argv[1:])
     sys.stdout.flush()
     return status
+
+
+def start() -> None:
+    """The program. Collecting and freeing the IR of a process about to end would only cost time."""
+    is_brief = sys.argv[1:2] in (["opt"], ["compile"], ["serialize"])
+    if is_brief:
+        gc.disable()
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -11,7 +11,6 @@ from gpu_lower import files
 from gpu_lower.artifacts.module import CompiledModule
 from gpu_lower.errors import UsageError, did_you_mean
 
-
 _PIPELINE = "convert-linalg-to-loops{host-only},lower-to-nvvm"
 
 

@@ -99,8 +99,8 @@ class SourceLines:
         return self.nodes.setdefault(text, f"!{len(self.nodes)}")
 
     def _file(self, loc: Location) -> str:
-        # LLVM repeats the name in comments of the PTX, which a line break would end.
-        name = "".join(c if c >= " " else "?" for c in loc.file) or "<unknown>"
+        # ptxas takes no quote in a name, and a line break would end a comment that repeats it.
+        name = "".join("?" if c < " " or c in '"\\' else c for c in loc.file) or "<unknown>"
         return self._node(f'!DIFile(filename: {quote(name)}, directory: "")')
 
     def function(self, name: str, loc: Location) -> str:

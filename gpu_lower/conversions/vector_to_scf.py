@@ -74,7 +74,8 @@ def unmask(b: Lowering, op: Op) -> object:
             both = b("arith.andi", inner.mask, op.mask)
             inner.set_operands([both if each is inner.mask else each for each in inner.operands])
         else:
-            require(inner.name in ("vector.reduction", "vector.multi_reduction"),
+            require(
+                inner.name in ("vector.reduction", "vector.multi_reduction"),
                 f"it cannot mask '{inner.name}'",
             )
             type = inner.source.type

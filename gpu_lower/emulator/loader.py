@@ -14,7 +14,7 @@ from gpu_lower.emulator.native import compiler
 
 _MODULES = (
     "banks", "barriers", "clocks", "collectives", "copies", "faults", "fragments", "mbarriers", "memory", "numbers",
-    "scheduler", "shadow", "tensors", "wgmma",
+    "scheduler", "shadow", "shared_loads", "tensors", "wgmma",
 )  # fmt: skip
 # Beside the bytecode, so that a fresh cache folder does not cost seconds of compiling.
 _HOME = os.path.join(os.path.dirname(__file__), "__pycache__")

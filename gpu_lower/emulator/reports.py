@@ -130,7 +130,7 @@ def _race_advice(first: int, second: int, other_opcode: str) -> str:
     if second & state.ASYNC:
         return f"the tile is refilled while the {'wgmma' if other_opcode == 'wgmma' else 'copy'} may still read it: wait for its group first"
     if first & state.ASYNC and first & state.WRITE:
-        return "wait for the copy before reading what it brings, and for earlier readers before starting it"
+        return "the tile is used too early, before this copy was waited on, or refilled before its readers were done"
     return "put a barrier between the two"
 
 

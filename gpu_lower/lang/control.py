@@ -98,7 +98,9 @@ class If(_Construct):
                 and pair[0] is not pair[1]
             ):
                 known = traced(next(each for each in pair if not isinstance(each, Undefined)))
-                pair = [_unset_like(known) if isinstance(each, Undefined) else known for each in pair]
+                pair = [
+                    _unset_like(known) if isinstance(each, Undefined) else known for each in pair
+                ]
             if pair[0] is pair[1] or (
                 all(map(is_literal, pair)) and repr(pair[0]) == repr(pair[1])
             ):

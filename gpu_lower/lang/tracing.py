@@ -119,7 +119,6 @@ def trace_kernel(
     }
     attrs: dict[str, Any] = {
         "gpu.kernel": UNIT,
-        
         "function_type": FunctionType(tuple(types_of(trace.entry.arguments)), ()),
     }
     kernel = b.make("gpu.func", regions=[Region([trace.entry])], known_block_size=block, **attrs)

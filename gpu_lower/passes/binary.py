@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
 
 from gpu_lower import abi, files
 from gpu_lower.codegen import ptx, ptxas, report
 from gpu_lower.codegen import toolkit as toolkits
+from gpu_lower.codegen.background import Background
 from gpu_lower.codegen.places import CodegenError
 from gpu_lower.codegen.translate import require_lowered, translate
 from gpu_lower.conversions import nvvm_to_llvm
@@ -95,7 +94,7 @@ class _Job:
     def __init__(self, module: Op, target: NvvmTarget, format: str, context: Context) -> None:
         self.module, self.target, self.format, self.context = module, target, format, context
         self.flags = dict(target.flags.entries)
-        self.assembly: Future[ptxas.Assembly] | None = None
+        self.assembly: Background[ptxas.Assembly] | None = None
 
     def generate(self, text: str, toolkit: str, libraries: list[str]) -> None:
         target = self.target
@@ -169,28 +168,27 @@ def run(
         raise UsageError(f"error: unknown format '{format}'{hint}")
     jobs: dict[Op, list[_Job]] = {}
     timings, clock = context.timings, time.perf_counter
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        try:
-            for module in _modules(root):
-                text, start = _llvm_ir(module, context), clock()
-                jobs[module] = [
-                    _Job(module, each, _FORMATS[format], context) for each in module.targets
-                ]
-                for job in jobs[module]:
-                    job.generate(text, toolkit, list(filter(None, l.split(","))))
-                    if job.format in ("bin", "fatbin") and ptxas.can_assemble(job.target.chip):
-                        job.assembly = pool.submit(job.assemble, toolkit, _words(opts))
-                timings["LLVM"] = timings.get("LLVM", 0) + clock() - start
-            start = clock()
-            for module, parts in jobs.items():
-                objects = tuple(job.finish(toolkit) for job in parts)
-                Builder().move_before(module).op(
-                    "gpu.binary", sym_name=module.sym_name, objects=objects
-                )
-                module.erase()
-            timings["ptxas"] = timings.get("ptxas", 0) + clock() - start
-        except CodegenError as error:
-            raise _placed(error, module) from None
+    try:
+        for module in _modules(root):
+            text, start = _llvm_ir(module, context), clock()
+            jobs[module] = [
+                _Job(module, each, _FORMATS[format], context) for each in module.targets
+            ]
+            for job in jobs[module]:
+                job.generate(text, toolkit, list(filter(None, l.split(","))))
+                if job.format in ("bin", "fatbin") and ptxas.can_assemble(job.target.chip):
+                    job.assembly = Background(job.assemble, toolkit, _words(opts))
+            timings["LLVM"] = timings.get("LLVM", 0) + clock() - start
+        start = clock()
+        for module, parts in jobs.items():
+            objects = tuple(job.finish(toolkit) for job in parts)
+            Builder().move_before(module).op(
+                "gpu.binary", sym_name=module.sym_name, objects=objects
+            )
+            module.erase()
+        timings["ptxas"] = timings.get("ptxas", 0) + clock() - start
+    except CodegenError as error:
+        raise _placed(error, module) from None
     return bool(jobs)
 
 

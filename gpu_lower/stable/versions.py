@@ -132,7 +132,8 @@ _DOWNGRADES: dict[str, Callable[[Op, Builder], object]] = {
     "affine.delinearize_index": _delinearize,
     "linalg.map": lambda op, b: op.body.arguments.pop(),
     "gpu.shuffle": _only_if(
-        lambda op: op.operands[0].type.text in ("i32", "i64", "f32", "f64"), "a shuffle of this type"
+        lambda op: op.operands[0].type.text in ("i32", "i64", "f32", "f64"),
+        "a shuffle of this type",
     ),
     "nvvm.vote.sync": _vote,
     "nvvm.prefetch": _prefetch,

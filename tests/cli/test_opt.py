@@ -39,8 +39,16 @@ def test_cleaning_up(opt):
         ("i8", "arith.extsi %x : i8 to i32", "arith.trunci %y : i32 to i8"),
         ("f16", "arith.extf %x : f16 to f32", "arith.truncf %y : f32 to f16"),
         ("f32", "arith.bitcast %x : f32 to i32", "arith.bitcast %y : i32 to f32"),
-        ("memref<4xf32>", "memref.cast %x : memref<4xf32> to memref<?xf32>", "memref.cast %y : memref<?xf32> to memref<4xf32>"),
-        ("vector<2x3xf32>", "vector.transpose %x, [1, 0] : vector<2x3xf32> to vector<3x2xf32>", "vector.transpose %y, [1, 0] : vector<3x2xf32> to vector<2x3xf32>"),
+        (
+            "memref<4xf32>",
+            "memref.cast %x : memref<4xf32> to memref<?xf32>",
+            "memref.cast %y : memref<?xf32> to memref<4xf32>",
+        ),
+        (
+            "vector<2x3xf32>",
+            "vector.transpose %x, [1, 0] : vector<2x3xf32> to vector<3x2xf32>",
+            "vector.transpose %y, [1, 0] : vector<3x2xf32> to vector<2x3xf32>",
+        ),
     ],
 )
 def test_inverse_pairs_cancel(opt, type, there, back):
@@ -75,7 +83,9 @@ def test_reports(capfd, flag, shown):
     ],
 )
 def test_options(capfd, options, shown):
-    status, printed, errors = command(capfd, "opt", CASES / "math_exp.mlir", f"--lower-to-nvvm={options}")
+    status, printed, errors = command(
+        capfd, "opt", CASES / "math_exp.mlir", f"--lower-to-nvvm={options}"
+    )
     assert status == 0, errors
     assert shown in printed
 
@@ -115,12 +125,20 @@ def test_one_clear_error(capfd, path, flags, words):
 @pytest.mark.parametrize(
     ("text", "flag", "words"),
     [
-        (ADD.replace("muli", "mulli"), "-cse", "in.mlir:4:8: error: unknown op 'arith.mulli'; did you mean 'arith.muli'"),
+        (
+            ADD.replace("muli", "mulli"),
+            "-cse",
+            "in.mlir:4:8: error: unknown op 'arith.mulli'; did you mean 'arith.muli'",
+        ),
         (ADD.replace("%two, %two", "%two %two"), "-cse", "in.mlir:3:27: error: expected ','"),
         (ADD, "-canonicalise", "did you mean '--canonicalize'"),
         (ADD, "--lower-to-nvvm=opt-levl=2", "did you mean 'opt-level'"),
         (launch("", "nvvm.tcgen05.wait <load>"), "-cse", "Blackwell"),
-        (launch("", "nvvm.barrier id = %id", before="%id = arith.constant 16 : i32"), "-cse", "0 to 15"),
+        (
+            launch("", "nvvm.barrier id = %id", before="%id = arith.constant 16 : i32"),
+            "-cse",
+            "0 to 15",
+        ),
     ],
 )
 def test_mistakes(opt, text, flag, words):
@@ -134,13 +152,22 @@ def test_a_uniform_reduction_is_one_instruction(opt):
       %s = gpu.subgroup_reduce add %v uniform : (i32) -> i32
       memref.store %s, %x[%tx] : memref<32xi32>"""
     for chip, counts in (("sm_80", (1, False)), ("sm_75", (0, True))):
-        ptx = opt(launch("%x: memref<32xi32>", body), f"--lower-to-nvvm=cubin-chip={chip} cubin-format=isa")[1]
+        ptx = opt(
+            launch("%x: memref<32xi32>", body),
+            f"--lower-to-nvvm=cubin-chip={chip} cubin-format=isa",
+        )[1]
         assert (ptx.count("redux.sync"), "shfl.sync" in ptx) == counts
 
 
 def test_the_report(capfd):
     printed = command(capfd, "compile", GEMM, "--report")[1]
-    for words in ("registers", "spills         0 bytes", "occupancy", "notices        none", "4 HGMMA"):
+    for words in (
+        "registers",
+        "spills         0 bytes",
+        "occupancy",
+        "notices        none",
+        "4 HGMMA",
+    ):
         assert words in printed
 
 

@@ -62,10 +62,18 @@ def work(text):
     types = {value.hint: value.type for op in function.body for value in op.results}
     shown, stores, rows = [], [], 1
     for line in lines:
-        names = re.search(r"(?:%\w+, )*%\w+(?= = )", line) if line[:1].isalpha() or line[:1] == "%" else None
+        names = (
+            re.search(r"(?:%\w+, )*%\w+(?= = )", line)
+            if line[:1].isalpha() or line[:1] == "%"
+            else None
+        )
         for name in names[0].split(", ") if names else ():
             type = types.get(name[1:])
-            if type and re.fullmatch(r"i\d+|b?f\d+|index", type.scalar.text) and "hidden" not in name:
+            if (
+                type
+                and re.fullmatch(r"i\d+|b?f\d+|index", type.scalar.text)
+                and "hidden" not in name
+            ):
                 count = int(np.prod(getattr(type, "shape", ())))
                 shown.append(Shown(line, range(rows, rows + count), type.scalar.text[0] != "i"))
                 stores += _stores(name, type, rows)

@@ -39,7 +39,9 @@ def generic(name, shape, inputs, body, type="f32"):
 def call(device, arrays, body, results):
     """What the function gives, and its kernels' PTX."""
     names = {np.float16: "f16", np.float32: "f32"}
-    parameters = ", ".join(f"%{k}: {tensor(x.shape, names[x.dtype.type])}" for k, x in arrays.items())
+    parameters = ", ".join(
+        f"%{k}: {tensor(x.shape, names[x.dtype.type])}" for k, x in arrays.items()
+    )
     types = ", ".join(results.values())
     text = f"""func.func @run({parameters}) -> ({types}) {{ {body}
       return {", ".join("%" + each for each in results)} : {types}\n}}"""
@@ -66,7 +68,11 @@ def test_dense_layer(device):
 
 @pytest.mark.parametrize(("m", "k", "h", "n"), [(128, 64, 192, 64), (33, 50, 70, 9)])
 def test_two_layers(device, m, k, h, n):
-    x, w, u = sample((m, k), np.float16, 1), sample((k, h), np.float16, 2), sample((h, n), np.float16)
+    x, w, u = (
+        sample((m, k), np.float16, 1),
+        sample((k, h), np.float16, 2),
+        sample((h, n), np.float16),
+    )
     bias, scale = sample(h), sample(m)
     relu = """%zero = arith.constant 0.0 : f32
       %sum = arith.addf %x0, %x1 : f32
@@ -129,4 +135,9 @@ def test_sizes_known_only_at_run_time(device):
 def test_a_reduction_is_refused_at_its_line(device):
     body = "\n%s = linalg.dot ins(%x, %x : tensor<8xf32>, tensor<8xf32>) outs(%z : tensor<f32>) -> tensor<f32>"
     with pytest.raises(gl.CompileError, match=r":2:\d+: error: .*linalg.dot"):
-        call(device, {"x": sample(8)}, "%z = tensor.empty() : tensor<f32>" + body, {"s": "tensor<f32>"})
+        call(
+            device,
+            {"x": sample(8)},
+            "%z = tensor.empty() : tensor<f32>" + body,
+            {"s": "tensor<f32>"},
+        )

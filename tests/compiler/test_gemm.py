@@ -60,7 +60,9 @@ def test_a_missing_barrier_or_wait_is_caught(checker, old, new):
         multiply(checker, function, "f16", 128, 64, 456)
 
 
-@pytest.mark.parametrize("instruction", ["wgmma.fence", "wgmma.commit_group", "wgmma.wait_group.sync.aligned 0"])
+@pytest.mark.parametrize(
+    "instruction", ["wgmma.fence", "wgmma.commit_group", "wgmma.wait_group.sync.aligned 0"]
+)
 def test_a_missing_instruction_is_caught(checker, instruction):
     compiled = gl.compile(GENERATOR["kernel"]("f16", 64, 64))
     ((name, binary),) = compiled.binaries.items()

@@ -86,5 +86,9 @@ def test_these_programs_use_every_op():
     used = {name for text in texts for name in ops_of(text)}
     current = {op.name for op in all_ops() if "old" not in op.traits}
     # Our own dialect is printed by the tests of the language. The others are older spellings.
-    missing = [name for name in sorted(current - used) if not name.startswith(("hopper.", "linalg.matmul_"))]
+    missing = [
+        name
+        for name in sorted(current - used)
+        if not name.startswith(("hopper.", "linalg.matmul_"))
+    ]
     assert not missing, " ".join(missing)

@@ -103,7 +103,9 @@ def operand(type, position):
         return operand(type[:-2], position) | operand(type[:-2], position + 3) << bits_of(type) // 2
     edges, rest = edge_values(type, noise[EDGES**2 :])
     row, column = np.divmod(np.arange(EDGES**2), EDGES)
-    return np.r_[edges[(row, column, row * (2 * position - 1) + column)[min(position, 2)] % EDGES], rest]
+    return np.r_[
+        edges[(row, column, row * (2 * position - 1) + column)[min(position, 2)] % EDGES], rest
+    ]
 
 
 def _register(type):

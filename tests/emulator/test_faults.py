@@ -16,7 +16,9 @@ OTHER = "xor.b32 %r1, %r0, 128;"
 LEADS = "setp.eq.u32 %p0, thread, 0;"
 INIT = f"{LEADS} @%p0 mbarrier.init.shared.b64 [bar], 1; bar.sync 0;"
 WAIT = "wait: mbarrier.try_wait.parity.shared.b64 %p1, [bar], 0; @!%p1 bra wait;"
-LOAD = "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [out], 512, [bar];"
+LOAD = (
+    "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [out], 512, [bar];"
+)
 EXPECT = "@%p0 mbarrier.arrive.expect_tx.shared.b64 _, [bar]"
 STORE = "cp.async.bulk.global.shared::cta.bulk_group [out], [tile], 512;"
 COMMIT, DRAIN = "cp.async.bulk.commit_group;", "cp.async.bulk.wait_group.read 0;"
@@ -36,7 +38,10 @@ ld.global.u32 %r2, [out + 4];"""
 
 # The report, the kernel's body, and its blocks, which form one cluster if negative.
 FAULTS = {
-    "global overrun": ("out of bounds.*1024 to 1027.*int32 array", "st.global.u32 [out + {1024|1020}], 1;"),
+    "global overrun": (
+        "out of bounds.*1024 to 1027.*int32 array",
+        "st.global.u32 [out + {1024|1020}], 1;",
+    ),
     "shared overrun": ("out of bounds.*outside @tile", "st.shared.u32 [tile + {32768|32764}], 1;"),
     "wild address": ("out of bounds", "{mov.u64 out, 4096;|} ld.global.u32 %r0, [out];"),
     "misaligned": ("misaligned.*aligned to 8", "ld.global.u64 %rd0, [out + {4|8}];"),
@@ -53,7 +58,16 @@ FAULTS = {
         f"{OWN} st.shared.u32 [%r0], thread; {{|bar.warp.sync -1;}} xor.b32 %r1, %r0, 4; ld.shared.u32 %r2, [%r1];",
     ),
     "different values": ("race", "st.shared.u32 [tile], {thread|9};"),
-    "between blocks": ("race.*int32 array", "mov.u32 %r0, %ctaid.x; {st|red}.global{|.add}.u32 [out], %r0;", 2),
+    "between blocks": (
+        "race.*int32 array",
+        "mov.u32 %r0, %ctaid.x; {st|red}.global{|.add}.u32 [out], %r0;",
+        2,
+    ),
+    "read by many blocks": (
+        "race.*write is not ordered with an earlier read",
+        "mov.u32 %r0, %ctaid.x; setp.eq.u32 %p0, %r0, 4; ld.global.u32 %r1, [out]; bar.sync 0; @%p0 st.global.u32 [out + {0|4}], 1;",
+        5,
+    ),
     "a flag with no release": ("race on byte 4", FLAG, 2),
     "tile read early": (
         "(?s)race.*TMA copy",
@@ -111,7 +125,10 @@ FAULTS = {
         "(?s)deadlock.*barrier 1: 128 of 160 threads",
         "bar.sync 1, {160|128};",
     ),
-    "unwritten": ("nothing wrote", f"{{{OWN}|{FILL}}} ld.shared.u32 %r1, [%r0]; st.global.u32 [out], %r1;"),
+    "unwritten": (
+        "nothing wrote",
+        f"{{{OWN}|{FILL}}} ld.shared.u32 %r1, [%r0]; st.global.u32 [out], %r1;",
+    ),
     "a peer has exited": (
         "exit",
         f"{FILL} {MEET} {PEER} ld.shared::cluster.u32 %r3, [%r1]; {{|{MEET}}}",
@@ -216,5 +233,8 @@ def test_launch_limits(device, options, message):
 
 def test_bank_conflicts(checker):
     with checker.count_bank_conflicts() as lines:
-        launch(checker, f"{OWN} st.shared.u32 [%r0], 0; bar.sync 0; mov.u32 %r0, tile; mad.lo.u32 %r0, thread, 32, %r0; st.shared.u32 [%r0], 0;")
+        launch(
+            checker,
+            f"{OWN} st.shared.u32 [%r0], 0; bar.sync 0; mov.u32 %r0, tile; mad.lo.u32 %r0, thread, 32, %r0; st.shared.u32 [%r0], 0;",
+        )
     assert list(lines.values()) == [(4, 0), (4, 28)]

@@ -47,7 +47,9 @@ def test_shuffles(nvcc):
 
 def test_library_functions(nvcc):
     x = np.linspace(-3, 3, 32, dtype=np.float32)
-    expected = np.sin(x * 1e6) + abs(x) ** 1.5 + [math.erf(v) + math.lgamma(4 + v) for v in x.tolist()]
+    expected = (
+        np.sin(x * 1e6) + abs(x) ** 1.5 + [math.erf(v) + math.lgamma(4 + v) for v in x.tolist()]
+    )
     np.testing.assert_allclose(nvcc("functions", x, np.zeros(32), block=32), expected, atol=1e-5)
 
 
@@ -68,7 +70,9 @@ def test_cluster(nvcc):
     np.testing.assert_array_equal(result, np.roll(values, -1, 1))
 
 
-@pytest.mark.parametrize("path", upstream_files("cuda/all-reduce-*") + upstream_files("cuda/shuffle*"))
+@pytest.mark.parametrize(
+    "path", upstream_files("cuda/all-reduce-*") + upstream_files("cuda/shuffle*")
+)
 def test_what_upstream_emits(path, tmp_path, capfd):
     flag, lowered = "--gpu-lower-to-nvvm-pipeline=cubin-format=isa", tmp_path / "lowered.mlir"
     subprocess.run([llvm_tool("mlir-opt"), path, flag, "-o", lowered], check=True)

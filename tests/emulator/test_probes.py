@@ -13,7 +13,9 @@ def agrees(type, got, recorded, text):
     if lane not in probes.FLOATS:
         return got == recorded
     bits, dtype = probes.bits_of(lane), probes.FLOATS[lane]
-    words = [x.astype(f"u{probes.bits_of(type) // 8}").view(f"u{bits // 8}") for x in (got, recorded)]
+    words = [
+        x.astype(f"u{probes.bits_of(type) // 8}").view(f"u{bits // 8}") for x in (got, recorded)
+    ]
     with np.errstate(all="ignore"):
         a, b = (each.view(dtype).astype(np.float64) for each in words)
         same = (words[0] == words[1]) | (np.isnan(a) & np.isnan(b))  # Payloads are not modelled.
@@ -35,5 +37,7 @@ def test_against_the_record(device, name):
         wrong = np.flatnonzero(~agrees(type, got, wanted, probe.text))
         for i in wrong[:1]:
             given = [f"{probes.operand(each, at)[i]:#x}" for at, each in enumerate(probe.inputs)]
-            differences.append(f"{probe.text} on {given}: {got[i]:#x}, not {wanted[i]:#x} ({wrong.size})")
+            differences.append(
+                f"{probe.text} on {given}: {got[i]:#x}, not {wanted[i]:#x} ({wrong.size})"
+            )
     assert not differences, "\n".join(differences)

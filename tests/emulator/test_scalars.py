@@ -39,7 +39,9 @@ REFERENCES = {
 
 
 def typed(bits, type):
-    dtype = probes.FLOATS.get(type) or f"{'i' if type[0] == 's' else 'u'}{probes.bits_of(type) // 8}"
+    dtype = (
+        probes.FLOATS.get(type) or f"{'i' if type[0] == 's' else 'u'}{probes.bits_of(type) // 8}"
+    )
     return bits.astype(f"u{np.dtype(dtype).itemsize}").view(dtype)
 
 

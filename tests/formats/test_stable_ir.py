@@ -70,7 +70,9 @@ def test_each_op_is_refused_or_has_the_form_of_mlir_19(name):
             assert "version 1 cannot express" in str(error)
             text = without(text, error.diagnostic.loc.line)
     theirs = mlir_opt(stored.replace('"stable.', '"'), version=19)
-    assert meaning(theirs.replace(" attributes {gpu_lower.version = 1 : i64}", "")) == meaning(stored)
+    assert meaning(theirs.replace(" attributes {gpu_lower.version = 1 : i64}", "")) == meaning(
+        stored
+    )
     assert set(meaning(stored)) >= {each for each in meaning(text) if "atomic" in each}
 
 

@@ -23,7 +23,9 @@ def operands(device, m, n, k, dtype=np.float16, flips=(False, False)):
     return a, b, host[0].astype(np.float64) @ host[1].astype(np.float64)
 
 
-@pytest.mark.parametrize("sizes", [(1, 1, 1), (1, 300, 64), (77, 1, 130), (130, 201, 75), (3, 5, 0)])
+@pytest.mark.parametrize(
+    "sizes", [(1, 1, 1), (1, 300, 64), (77, 1, 130), (130, 201, 75), (3, 5, 0)]
+)
 def test_awkward_sizes(device, sizes):
     a, b, exact = operands(device, *sizes)
     assert_close(matmul(a, b), exact)

@@ -53,7 +53,9 @@ def series(x, y):
 @numba.njit
 def widths(x, y):
     small = np.int8(int(x) * 9)
-    return small + np.uint8(abs(int(y))) * 2**40 + round(x / 7) + min(x, y, 3) + (x > y) + int(y) ** 2
+    return (
+        small + np.uint8(abs(int(y))) * 2**40 + round(x / 7) + min(x, y, 3) + (x > y) + int(y) ** 2
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.float32, np.float64])

@@ -68,7 +68,9 @@ def logic(n):
 
 
 def rounding(n):
-    return n // 4 * 1000 + n % -5 * 10 + (n >> 1) + abs(n) + min(n, 3, -n) + int(float(n) / 3) + n**2
+    return (
+        n // 4 * 1000 + n % -5 * 10 + (n >> 1) + abs(n) + min(n, 3, -n) + int(float(n) / 3) + n**2
+    )
 
 
 def nested(n):
@@ -103,7 +105,8 @@ def apply(x, *, function):
 
 
 @pytest.mark.parametrize(
-    "function", [collatz, first_factor, swaps, logic, rounding, nested, lists, floats, loop_else, deep_return]
+    "function",
+    [collatz, first_factor, swaps, logic, rounding, nested, lists, floats, loop_else, deep_return],
 )
 def test_like_python(device, function):
     x = device.to_device(np.arange(-8, 24, dtype=np.int32))
@@ -160,8 +163,8 @@ def sometimes_set(n):
         (lambda n: [1, 2][n], "run time"),
         (changes_type, "i32"),
         (sometimes_set, "'m'"),
-(in_place, "'sums' is changed in place"),
-(lambda n: n / 2, "use //"),
+        (in_place, "'sums' is changed in place"),
+        (lambda n: n / 2, "use //"),
     ],
 )
 def test_refused_at_the_line(function, message):
@@ -198,7 +201,9 @@ def test_atomics_shuffles_and_inline_ptx(device):
         own[L.thread()] = L.shuffle(L.thread(), 1, "xor")
         L.sync()
         total.atomic_add(0, L.thread())
-        out[L.thread()] = L.inline_ptx("brev.b32 $0, $1;", own[63 - L.thread()] << 26, returns=L.i32)
+        out[L.thread()] = L.inline_ptx(
+            "brev.b32 $0, $1;", own[63 - L.thread()] << 26, returns=L.i32
+        )
 
     total, out = device.zeros(1, np.int32), device.zeros(64, np.int32)
     mix[1, 64](total, out)

@@ -32,7 +32,11 @@ def installed(tmp_path_factory):
     subprocess.run([sys.executable, "-m", *install, *packages], check=True)
     environment = os.environ | {"PYTHONPATH": str(folder / "site")}
     return lambda *words, text=None: subprocess.check_output(
-        [sys.executable, "-m", "gpu_lower", *words], cwd=folder, env=environment, input=text, text=True
+        [sys.executable, "-m", "gpu_lower", *words],
+        cwd=folder,
+        env=environment,
+        input=text,
+        text=True,
     )
 
 

@@ -47,7 +47,11 @@ def python(tmp_path_factory):
     variables = standin_driver.environment(tmp_path_factory.mktemp("driver"))
     variables["PYTHONPATH"] += f"{os.pathsep}{ROOT / 'tests'}"
     return lambda *words: subprocess.run(
-        [sys.executable, *words], env=os.environ | variables, text=True, capture_output=True, cwd=ROOT
+        [sys.executable, *words],
+        env=os.environ | variables,
+        text=True,
+        capture_output=True,
+        cwd=ROOT,
     )
 
 

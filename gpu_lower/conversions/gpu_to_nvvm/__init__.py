@@ -8,7 +8,13 @@ from gpu_lower.conversions.to_llvm import convert_everything, math
 from gpu_lower.ir.core import Op
 from gpu_lower.passes.base import Context
 
-_RULES = {**collectives.rules, **kernels.rules, **matrices.rules, **printing.rules, **math.device_rules}
+_RULES = {
+    **collectives.rules,
+    **kernels.rules,
+    **matrices.rules,
+    **printing.rules,
+    **math.device_rules,
+}
 
 
 def run(

@@ -9,6 +9,7 @@ from gpu_lower.conversions.nvgpu_to_nvvm.tensor_maps import SHARED_ALIGNMENT
 from gpu_lower.conversions.nvgpu_to_nvvm.warpgroup import linear_thread
 from gpu_lower.conversions.to_llvm import control, descriptors
 from gpu_lower.conversions.to_llvm.memref import shared_buffer
+from gpu_lower.dialects.common import argument_attributes, set_argument_attributes
 from gpu_lower.dialects.gpu import kernels
 from gpu_lower.dialects.gpu.threads import AXIS_REGISTERS
 from gpu_lower.dialects.memref import is_shared
@@ -16,7 +17,6 @@ from gpu_lower.ir.attributes import UNIT, DenseArray, Number
 from gpu_lower.ir.core import Op, Value
 from gpu_lower.ir.declaration import require
 from gpu_lower.ir.types import I8, I32, I64, MemRefType
-from gpu_lower.dialects.common import argument_attributes, set_argument_attributes
 from gpu_lower.passes.tensor_maps import GRID_CONSTANT, MARK
 from gpu_lower.targets import WARP_SIZE
 
@@ -47,10 +47,7 @@ def _function(b: Lowering, op: Op) -> None:
         for buffer in private:
             buffer.replace_uses(b("memref.alloca", to=buffer.type))
     if any(MARK in each for each in argument_attributes(op)):
-        expanded = [
-            GRID_CONSTANT if MARK in each else each
-            for each in argument_attributes(op)
-        ]
+        expanded = [GRID_CONSTANT if MARK in each else each for each in argument_attributes(op)]
         set_argument_attributes(op, expanded)
     dropped = ("workgroup_attributions", SHARED_ALIGNMENT)
     attrs = {

@@ -140,7 +140,9 @@ def _power(b: Lowering, op: Op) -> Value:
 
 # Intrinsics that NVPTX has no instruction for.
 device_rules = Rules()
-_TRANSCENDENTAL = "acos asin atan atan2 cos cosh exp exp10 exp2 log log10 log2 pow powi sin sinh tan tanh"
+_TRANSCENDENTAL = (
+    "acos asin atan atan2 cos cosh exp exp10 exp2 log log10 log2 pow powi sin sinh tan tanh"
+)
 
 
 @device_rules.on(*(f"llvm.intr.{name}" for name in _TRANSCENDENTAL.split()))

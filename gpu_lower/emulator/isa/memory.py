@@ -16,7 +16,7 @@ from gpu_lower.emulator.isa.table import (
     space,
     types,
 )
-from gpu_lower.emulator.machine import clocks, collectives, memory, state
+from gpu_lower.emulator.machine import clocks, collectives, memory, shared_loads, state
 from gpu_lower.emulator.machine.state import (
     ACQUIRE,
     ATOMIC,
@@ -62,6 +62,8 @@ def _pointer(e: Emitter, where: int, address: str, size: int, kind: int, value: 
     def ask() -> str:
         return e(f"inttoptr i64 {e.call(memory.access, where, address, size, kind, value)} to ptr")
 
+    if where == SHARED and e.unit.check and kind == READ and size >= 4:
+        return e(f"inttoptr i64 {e.call(shared_loads.load_shared, address, size)} to ptr")
     if where != SHARED or e.unit.check or not e.unit.is_small:
         return ask()
     offset = e(f"sub i64 {address}, %shared.base")

@@ -29,6 +29,8 @@ def complete_named(block: Block, number: int) -> None:
     barrier, cluster = block.barriers.nth(number), block.threads.cluster
     if not barrier.arrived or barrier.arrived < (barrier.expected or WARP * block.live_warps):
         return
+    if CHECK:
+        cluster.launch.time += 1
     for index in range(cluster.launch.threads):
         thread = block.threads.nth(index)
         if thread.state == AT_BARRIER and thread.key == number and thread.kind & _COUNTED:
@@ -50,6 +52,8 @@ def complete_named(block: Block, number: int) -> None:
                     )
                 copy_bytes(thread.clock.address, barrier.clock.address, 4 * cluster.clock_width)
                 thread.clock[thread.index] += 1
+                if barrier.voters == cluster.launch.threads:
+                    thread.barrier_time = cluster.launch.time
     barrier.arrived = barrier.ones = barrier.voters = 0
     forget(cluster, barrier.clock)
 

@@ -198,7 +198,7 @@ def _start(cluster: Cluster, number: int) -> None:
     for index in range(cluster.thread_count):
         thread = cluster.threads.nth(index)
         thread.state = RUNNING if thread.linear < launch.threads else EXITED
-        thread.code, thread.frame = launch.code, thread.stack
+        thread.code, thread.frame, thread.barrier_time = launch.code, thread.stack, 0
         thread.cluster_phase = thread.has_fenced = thread.has_wgmma_fence = Words(thread.stack)[
             RESUME_AT
         ] = 0

@@ -25,6 +25,10 @@ from gpu_lower.emulator.machine.state import (
 )
 from gpu_lower.emulator.native.language import Bytes, I32s, allocate, lowest_one, reallocate
 
+# In place of a global word's writes: it has none, and two clusters have read it. With no atomics to
+# order clusters, any write races with one of those reads, so later reads need no record.
+_WIDELY_READ = -1
+
 
 def _knows(thread: Thread, entry: int, clock: int) -> bool:
     """For wgmma, each warp that reads must have a lane that knows."""
@@ -40,6 +44,14 @@ def _knows(thread: Thread, entry: int, clock: int) -> bool:
     return True
 
 
+def before_barrier(thread: Thread, access: Access) -> bool:
+    """Whether a barrier of this whole block lies between. That is quicker to tell than by clocks."""
+    return (
+        access.time < thread.barrier_time
+        and 0 <= access.agent - (thread.index - thread.linear) < thread.cluster.launch.threads
+    )
+
+
 def _ordered_lanes(thread: Thread, access: Access, offset: int) -> int:
     """The lanes of an access that happened before now."""
     cluster, lanes = thread.cluster, access.lanes & ALL_LANES
@@ -50,6 +62,8 @@ def _ordered_lanes(thread: Thread, access: Access, offset: int) -> int:
             and access.time < cluster.launch.published[access.cluster]
             else 0
         )
+    if not offset and not cluster.viewers and before_barrier(thread, access):
+        return lanes
     key = ((offset + access.agent) << 32 | access.clock) * 33 + lowest_one(lanes)
     single = lanes & lanes - 1 == 0
     if cluster.viewers and single and key == cluster.viewer_key:
@@ -120,6 +134,7 @@ def _remember(thread: Thread, head: I32s, site: int, bits: int, agent: int, cloc
         elif access.agent == agent and access.bits == bits:
             if (
                 access.clock == clock
+                and (access.time == launch.time or access.lanes & lane)
                 and not merged
                 and (access.site == site or access.lanes & lane)
             ):
@@ -253,22 +268,21 @@ def touch(
         stop = min(end, (at | 3) + 1)
         mask = (1 << stop - at) - 1 << (at & 3)
         if kind & WRITE:
-            is_same = value != 0
+            is_same, cell[0] = value != 0, max(cell[0], 0)
             for byte in range(at, stop if is_same else at):
                 is_same = is_same and Bytes(byte)[0] == Bytes(value)[byte - pointer]
             if kind & ATOMIC and not value and not kind & ASYNC and is_shared and not cell[0]:
                 report(thread, UNWRITTEN, site, -1, generic_address(cluster, at), kind, 0)
             _check_write(thread, cell, site, at, mask, kind, is_same)
-        else:
+        elif cell[0] != _WIDELY_READ:
             _check_read(thread, cell, site, at, mask, kind, is_shared)
-        _remember(
-            thread,
-            I32s(cell.address + 4 * (1 - (kind & WRITE))),
-            site,
-            mask | (kind & 31) << 8,
-            agent,
-            clock,
-        )
+        if cell[0] != _WIDELY_READ:
+            head = I32s(cell.address + 4 * (1 - (kind & WRITE)))
+            _remember(thread, head, site, mask | (kind & 31) << 8, agent, clock)
+            if not (cell[0] or is_shared or launch.may_spin) and mask == 15:
+                other = launch.accesses.nth(launch.accesses.nth(head[0]).next)
+                if other.address != launch.accesses.address and other.cluster != cluster.number:
+                    cell[0] = _WIDELY_READ if other.bits & 15 == 15 else 0
         at, cell = stop, I32s(cell.address + 8)
 
 

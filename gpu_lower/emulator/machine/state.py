@@ -85,7 +85,7 @@ class Access(Record):
     lanes: int
     clock: int
     site: int
-    bits: int  # The bytes touched, and from bit 8 the kind of access.
+    bits: int  # The bytes touched, from bit 8 the kind of access, and from 16 a hint.
     cluster: int
     time: int
 
@@ -240,6 +240,7 @@ class Thread(Record):
     has_fenced: int
     has_wgmma_fence: int
     last_wgmma: int
+    barrier_time: int  # When it last left a barrier that every thread of its block reached.
     clock: I32s
 
 

@@ -1,0 +1,37 @@
+"""A call on another thread. `concurrent.futures` would cost a tenth of a small compile to import."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+_cores = threading.Semaphore(os.cpu_count() or 1)
+
+
+class Background(Generic[T]):
+    """Making one waits until a core is free."""
+
+    _value: T
+    _error: BaseException | None = None
+
+    def __init__(self, work: Callable[..., T], *arguments: Any) -> None:
+        _cores.acquire()
+        self._thread = threading.Thread(target=self._run, args=(work, arguments))
+        self._thread.start()
+
+    def _run(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> None:
+        try:
+            self._value = work(*arguments)
+        except BaseException as error:
+            self._error = error
+        finally:
+            _cores.release()
+
+    def result(self) -> T:
+        self._thread.join()
+        if self._error:
+            raise self._error
+        return self._value

@@ -1,0 +1,64 @@
+"""Every example in the manual runs by itself, as printed."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+from gpu_lower.testing.runner import Settings, run_test
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language, holding=""):
+    return [
+        pytest.param(text, id=f"{page.stem}-{index}")
+        for page in PAGES
+        for index, text in enumerate(re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text()))
+        if re.match(holding, text)
+    ]
+
+
+@pytest.mark.parametrize("text", blocks("python"))
+def test_python(text, device, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GPU_LOWER_CHECK", "1")
+    (path := tmp_path / "example.py").write_text(text)
+    assert "assert " in text
+    runpy.run_path(path, run_name="__main__")
+
+
+@pytest.mark.parametrize("text", blocks("sh", "gpu-lower "))
+def test_commands(text, tmp_path):
+    (tmp_path / "integration_tests").symlink_to(ROOT / "integration_tests")
+    script = f'gpu-lower() {{ "{sys.executable}" -m gpu_lower "$@"; }}\n{text}'
+    done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("text", blocks("mlir", "// RUN"))
+def test_programs(text, tmp_path):
+    (path := tmp_path / "example.mlir").write_text(text)
+    assert not run_test(str(path), Settings()).failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links(page):
+    for target in re.findall(r"\]\(([\w./-]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
+
+
+def test_generated_pages_are_current():
+    for name, text in runpy.run_path(ROOT / "docs" / "generate.py")["pages"]().items():
+        assert (ROOT / "docs" / name).read_text() == text, "run docs/generate.py"
+
+
+def test_the_kernel_benchmark_at_toy_sizes():
+    words = [sys.executable, ROOT / "benchmarks" / "tuned_kernels.py", "--device=emulator", "--sweep"]
+    printed = subprocess.check_output(words, text=True, env=os.environ | {"PYTHONUTF8": "1"})
+    for kernel in ("matmul", "attention", "softmax", "transpose"):
+        assert f"| {kernel}, " in printed
