@@ -12,7 +12,7 @@ from gpu_lower.emulator.ptx import PtxError, parse
 from gpu_lower.emulator.ptx import syntax as ptx
 
 HEADER = ".version 8.0\n.target sm_90a\n.address_size 64\n"
-WITNESSES = Path(__file__).parents[1] / "data" / "witnesses" / "data"
+WITNESSES = Path(__file__).parents[1] / "witnesses" / "data"
 EVERYTHING = (Path(__file__).parents[1] / "data" / "ptx" / "syntax.ptx").read_text()
 
 
