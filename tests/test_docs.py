@@ -18,7 +18,9 @@ def blocks(language, holding=""):
     return [
         pytest.param(text, id=f"{page.stem}-{index}")
         for page in PAGES
-        for index, text in enumerate(re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text()))
+        for index, text in enumerate(
+            re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+        )
         if re.match(holding, text)
     ]
 
@@ -36,7 +38,9 @@ def test_python(text, device, tmp_path, monkeypatch):
 def test_commands(text, tmp_path):
     (tmp_path / "integration_tests").symlink_to(ROOT / "integration_tests")
     script = f'gpu-lower() {{ "{sys.executable}" -m gpu_lower "$@"; }}\n{text}'
-    done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=tmp_path, capture_output=True)
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script], cwd=tmp_path, capture_output=True
+    )
     assert done.returncode == 0, done.stderr.decode()
 
 
@@ -48,7 +52,9 @@ def test_programs(text, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links(page):
-    for target in re.findall(r"\]\(([\w./-]+)", page.read_text()):
+    for target in re.findall(
+        r"\]\(([\w./-]+)", re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text())
+    ):
         assert (page.parent / target).exists(), target
 
 
@@ -58,7 +64,12 @@ def test_generated_pages_are_current():
 
 
 def test_the_kernel_benchmark_at_toy_sizes():
-    words = [sys.executable, ROOT / "benchmarks" / "tuned_kernels.py", "--device=emulator", "--sweep"]
+    words = [
+        sys.executable,
+        ROOT / "benchmarks" / "tuned_kernels.py",
+        "--device=emulator",
+        "--sweep",
+    ]
     printed = subprocess.check_output(words, text=True, env=os.environ | {"PYTHONUTF8": "1"})
     for kernel in ("matmul", "attention", "softmax", "transpose"):
         assert f"| {kernel}, " in printed

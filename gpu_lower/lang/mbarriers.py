@@ -91,8 +91,8 @@ def barriers(count: int = 1, arrivals: int = 1, name: str = "") -> Barrier:
     kernel.has_barriers = True
     kernel.static_bytes += 8 * count
     with kernel.in_prologue():
-        group = b("nvgpu.mbarrier.create", to=BarriersType(WORKGROUP, count))
-        group.op.attrs[BARRIER_NAME] = name or trace.assigned_name("")
+        create = b.op("nvgpu.mbarrier.create", to=BarriersType(WORKGROUP, count))
+        create.attrs[BARRIER_NAME], group = name or trace.assigned_name(""), create.result
         with scf.when(b, (threads.linear_thread() == 0).value):
             for index in range(count):
                 b.op("nvgpu.mbarrier.init", group, b.constant(arrivals), b.constant(index))

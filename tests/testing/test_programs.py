@@ -31,17 +31,17 @@ def programs(folder: Path, plain_run: bool | None = None) -> list:
 @pytest.mark.parametrize(
     "path", programs(ROOT / "integration_tests") + programs(UPSTREAM, plain_run=False)
 )
-def test_by_its_run_lines(path):
-    outcome = run_test(str(path), Settings())
+def test_by_its_run_lines(path, device):
+    outcome = run_test(str(path), Settings(device=device.kind))
     if outcome.status == "UNSUPPORTED":
         pytest.skip(outcome.reason)
     assert not outcome.failed, f"{outcome.reason}\n{outcome.log}"
 
 
 @pytest.mark.parametrize("path", programs(UPSTREAM, plain_run=True))
-def test_by_its_check_lines(path, capfd):
+def test_by_its_check_lines(path, device, capfd):
     text = path.read_text()
-    status = main(["run", str(path), "--device=emulator"])
+    status = main(["run", str(path), f"--device={device.kind}"])
     output = capfd.readouterr()
     assert (status != 0) == ("cf.assert" in text), output.err
     assert mismatch(text, output.out + output.err) is None
