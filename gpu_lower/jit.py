@@ -125,8 +125,11 @@ class Library:
         self._engine.finalize_object()
 
     def __del__(self) -> None:
-        with contextlib.suppress(Exception):  # An engine must go before its context.
+        # An engine must go before its context. While Python shuts down, no module can be relied on.
+        try:  # noqa: SIM105
             self._engine.close()
+        except Exception:
+            pass
 
     def address(self, name: str) -> int:
         return int(self._engine.get_global_value_address(name))

@@ -15,7 +15,7 @@ def lowered(type: Type) -> Type:
         return type.memref
     if isinstance(type, nvgpu.AccumulatorType):  # A struct of registers for each 64 rows.
         (rows, columns), element = type.fragmented.shape, type.fragmented.element
-        registers = (nvvm.register_type(element.text),) * (columns * element.bits // 64)
+        registers = (nvvm.matrices.register_type(element.text),) * (columns * element.bits // 64)
         return StructType((StructType(registers),) * (rows // wgmma.M))
     if isinstance(type, FunctionType):
         return FunctionType(tuple(map(lowered, type.inputs)), tuple(map(lowered, type.results)))

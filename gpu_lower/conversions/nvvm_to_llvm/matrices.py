@@ -141,7 +141,9 @@ def _wgmma_run(b: Lowering, op: Op) -> list[Value]:
             asm.register(each.a),
             asm.register(each.b),
         )
-        lines.append(nvvm.wgmma_instruction(each).text(*operands, str(int(each.scaleD == "one"))))
+        lines.append(
+            nvvm.matrices.wgmma_instruction(each).text(*operands, str(int(each.scaleD == "one")))
+        )
     packed = asm.packed("\n".join(lines))
     for result, span in spans.items():
         assert packed is not None

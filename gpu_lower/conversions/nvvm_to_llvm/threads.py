@@ -74,7 +74,10 @@ def _bare(b: Lowering, op: Op) -> None:
 
 
 @rules.on(
-    *(f"nvvm.read.ptx.sreg.{name}" for name in (*nvvm.STEADY_REGISTERS, *nvvm.CHANGING_REGISTERS))
+    *(
+        f"nvvm.read.ptx.sreg.{name}"
+        for name in (*nvvm.threads.STEADY_REGISTERS, *nvvm.threads.CHANGING_REGISTERS)
+    )
 )
 def _register(b: Lowering, op: Op) -> Value:
     name, type = op.name.removeprefix("nvvm.read.ptx.sreg."), op.result.type

@@ -1,0 +1,178 @@
+"""Matrix loads and stores, mma, wmma and wgmma."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from gpu_lower.dialects.llvm.types import StructType
+from gpu_lower.dialects.nvvm.shared import WGMMA, declare
+from gpu_lower.hopper import wgmma
+from gpu_lower.ir import kinds
+from gpu_lower.ir.builder import Builder
+from gpu_lower.ir.core import Op
+from gpu_lower.ir.declaration import directive, require, upgrader, verifier
+from gpu_lower.ir.kinds import Enum, Kind
+from gpu_lower.ir.types import F16, F32, I32, VectorType
+
+if TYPE_CHECKING:
+    from gpu_lower.ir.parser import Parser
+    from gpu_lower.ir.printer import Printer
+    from gpu_lower.ir.syntax import State
+
+_LAYOUT = Enum("nvvm.mma_layout<%>", "row col")
+_MMA_TYPE = Enum("nvvm.mma_type<%>", "f16 f32 tf32 bf16 s8 u8 s32 s4 u4 b1 f64 e4m3 e5m2")
+_OVERFLOW = Enum("nvvm.mma_int_overflow<%>", "satfinite wrapped")
+_SHAPE = kinds.Record("nvvm.shape", "m n k")
+
+_MATRIX: dict[str, Kind] = {
+    "layout": _LAYOUT,
+    "shape": kinds.Record("nvvm.ld_st_matrix_shape", "m n").optional,
+    "eltType": Enum("nvvm.ld_st_matrix_elt_type<%>", "b16").optional,
+}
+declare(
+    "ldmatrix",
+    "address: ptr -> result: any",
+    "$address attrs : fntype",
+    "needs=75,65",
+    num=kinds.I32,
+    **_MATRIX,
+)
+declare(
+    "stmatrix",
+    "address: ptr, values: i32*",
+    "$address , $values attrs : types",
+    "needs=90,78",
+    **_MATRIX,
+)
+declare(
+    "mma.sync",
+    "a: any*, b: any*, c: any* -> result: struct",
+    "A [ $a ] B [ $b ] C [ $c ] attrs : &types",
+    "needs=70,64",
+    shape=_SHAPE,
+    layoutA=_LAYOUT,
+    layoutB=_LAYOUT,
+    b1Op=Enum("nvvm.mma_b1op<%>", "none xor_popc and_popc").optional,
+    intOverflowBehavior=_OVERFLOW.optional,
+    multiplicandAPtxType=_MMA_TYPE.optional,
+    multiplicandBPtxType=_MMA_TYPE.optional,
+)
+_MNK: dict[str, Kind] = dict.fromkeys("mnk", kinds.I32)
+declare(
+    "wmma.load",
+    "address: ptr, stride: i32 -> result: any",
+    "$address , $stride attrs : fntype($address)",
+    "needs=70,63",
+    layout=_LAYOUT,
+    eltype=_MMA_TYPE,
+    frag=Enum("nvvm.mma_frag<%>", "a b c"),
+    **_MNK,
+)
+declare(
+    "wmma.store",
+    "address: ptr, values: any*, stride: i32",
+    "$address , $stride , $values attrs : type($address) , type($values)",
+    "needs=70,63",
+    layout=_LAYOUT,
+    eltype=_MMA_TYPE,
+    **_MNK,
+)
+declare(
+    "wmma.mma",
+    "values: any* -> result: struct",
+    "$values attrs : fntype",
+    "needs=70,63",
+    layoutA=_LAYOUT,
+    layoutB=_LAYOUT,
+    eltypeA=_MMA_TYPE,
+    eltypeB=_MMA_TYPE,
+    **_MNK,
+)
+
+_WGMMA_TYPE = Enum("nvvm.wgmma_type<%>", "f16 tf32 u8 s8 b1 bf16 e4m3 e5m2 f32 s32")
+_SCALE = Enum("nvvm.wgmma_scale_in<%>", "one neg")
+declare("wgmma.wait.group.sync.aligned", "", "attrs $group", WGMMA, group=kinds.I64)
+declare(
+    "wgmma.mma_async",
+    "d: struct, a: i64, b: i64 -> result: like(d)",
+    "$a , $b , $d , $shape , D _ [ $typeD , #$scaleD (? , $satfinite^ ?) ] , "
+    "A _ [ $typeA , #$scaleA , $layoutA ] , B _ [ $typeB , #$scaleB , $layoutB ] "
+    "attrs : type($d) -> type($result)",
+    WGMMA,
+    shape=_SHAPE,
+    **dict.fromkeys(("typeA", "typeB", "typeD"), _WGMMA_TYPE),
+    scaleD=Enum("nvvm.wgmma_scale_out<%>", "zero one"),
+    scaleA=_SCALE,
+    scaleB=_SCALE,
+    layoutA=_LAYOUT,
+    layoutB=_LAYOUT,
+    satfinite=_OVERFLOW.optional,
+)
+
+
+@directive("types", "nvvm.mma.sync")
+class _FragmentTypes:
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        type = parser.function_type()
+        require(
+            len(type.inputs) == 3 and len(type.results) == 1,
+            "it takes one type for each of A, B and C",
+        )
+        for name, each in zip("abc", type.inputs, strict=True):
+            state.types[name] = [each] * len(state.operands[name])
+        state.types["result"] = list(type.results)
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        printer.item(
+            f"({', '.join(group[0].type.text for group in op.groups())}) -> {op.result.type}"
+        )
+
+
+@upgrader("nvvm.ldmatrix", "nvvm.stmatrix")
+def _add_matrix_shape(op: Op, b: Builder) -> None:
+    op.attrs = {"shape": (8, 8), "eltType": "b16"} | op.attrs
+
+
+@upgrader("nvvm.mma.sync")
+def _add_operand_types(op: Op, b: Builder) -> None:
+    require(all(op.groups()), "each of A, B and C needs registers")
+    for name, group in zip("AB", op.groups(), strict=False):
+        if implied := {"f16": "f16", "f64": "f64"}.get(group[0].type.scalar.text):
+            op.attrs.setdefault(f"multiplicand{name}PtxType", implied)
+        require(f"multiplicand{name}PtxType" in op.attrs, f"it needs multiplicand{name}PtxType")
+
+
+def wgmma_instruction(op: Op) -> wgmma.Instruction:
+    flags = op.layoutA == "col", op.layoutB == "row", op.scaleA == "neg", op.scaleB == "neg"
+    return wgmma.Instruction(
+        op.shape[1], op.typeA, op.typeB, op.typeD, *flags, op.satfinite == "satfinite"
+    )
+
+
+def register_type(name: str) -> Any:
+    """What holds one register's worth of an accumulator of a PTX type."""
+    return {"f32": F32, "f16": VectorType((2,), F16)}.get(name, I32)
+
+
+@verifier("nvvm.wgmma.mma_async")
+def _verify_wgmma(op: Op) -> None:
+    instruction = wgmma_instruction(op)
+    require(not instruction.problem(), instruction.problem())
+    wanted = (wgmma.M, instruction.n, instruction.k)
+    require(op.shape == wanted, f"its shape for {op.typeA} must be {wanted}, but it is {op.shape}")
+    members = op.d.type.members
+    fits = len(members) == instruction.registers and len(set(members)) == 1
+    require(fits, f"its accumulator must be {instruction.registers} registers of one type")
+
+
+@verifier("nvvm.ldmatrix", "nvvm.stmatrix")
+def _verify_matrix(op: Op) -> None:
+    count = op.num if op.results else len(op.values)
+    require(count in (1, 2, 4), f"it moves 1, 2 or 4 matrices, not {count}")
+    require(op.shape in (None, (8, 8)), "shapes other than 8x8 need Blackwell")
+    require(
+        not op.results or op.result.type is (StructType((I32,) * count) if count > 1 else I32),
+        f"it gives {count} i32",
+    )

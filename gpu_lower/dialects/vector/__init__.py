@@ -1,0 +1,14 @@
+"""Vectors of any rank."""
+
+from gpu_lower.dialects.vector.memory import MEMORY_OPS, mask_axes, moved_type
+from gpu_lower.dialects.vector.values import COMBINING_KINDS, combiner, contraction_sizes, shape_of
+
+__all__ = [
+    "COMBINING_KINDS",
+    "MEMORY_OPS",
+    "combiner",
+    "contraction_sizes",
+    "mask_axes",
+    "moved_type",
+    "shape_of",
+]
