@@ -91,6 +91,20 @@ def bare(name):
     return top + _function(lines_of(source("prelude")) + lines_of(body))
 
 
+def slices(name):
+    """A small program for each statement, with just the statements that it needs."""
+    top, _, body = source(name).rpartition("// ----\n")
+    lines = "\n".join(lines_of(source("prelude")) + lines_of(body))
+    statements = re.split(r"\n(?=[\w%])", lines)
+    for end in range(len(statements)):
+        needed = [statements[end]]
+        for earlier in reversed(statements[:end]):
+            defined = re.findall(r"%\w+", earlier.partition(" = ")[0]) if earlier[0] == "%" else []
+            if set(defined) & set(re.findall(r"%\w+", " ".join(needed))):
+                needed.insert(0, earlier)
+        yield in_kernel(top + _function(needed))
+
+
 def on_host(module, rows):
     """With a @main that prints the rows."""
     return f"""{module}
