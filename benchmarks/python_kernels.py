@@ -5,6 +5,7 @@ With no GPU, launches go to a stand-in driver that does nothing, and the peer is
 
 import argparse
 import ctypes
+import functools
 import os
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from measuring import ROOT, heading, medians, row
 
 import gpu_lower as gl
 from gpu_lower import lang as L
+from gpu_lower.codegen import ptxas
 from gpu_lower.kernels import gemm
 
 CONFIG, LAUNCHES = gemm.CONFIGS[0], 2000
@@ -25,23 +27,58 @@ def maps(device):
     return [L.tensor_map(x, box) for box in gemm.boxes(CONFIG, 2, 2, (False, False))]
 
 
+def plain_gemm(a, b, d, k):
+    """The equivalent of Triton's: one tile for each block, and threads that both load and multiply."""
+    ring, staging = L.Ring(3, a, b, consumers=2), L.shared_tile(d)
+    row, column, own = L.block(1) * 128, L.block(0) * 256, 64 * L.warpgroup()
+    sums, steps = L.accumulator((64, 256)), L.ceil_div(k, 64)
+    for step in range(-2, steps):
+        if L.thread() == 0 and step + 2 < steps:
+            a_tile, b_tile, full = ring.acquire(step + 2)
+            a_tile.load(a, (row, (step + 2) * 64), full)
+            b_tile.load(b, ((step + 2) * 64, column), full)
+        if step >= 0:
+            a_tile, b_tile = ring.wait(step)
+            sums = L.wgmma(a_tile.rows(own, 64), b_tile, sums)
+            L.wait_products()
+            ring.release(step)
+    staging.rows(own, 64).write(sums.wait().to(d.dtype))
+    L.sync()
+    if L.thread() == 0:
+        staging.store(d, (row, column))
+        L.wait_stores()
+
+
 def compile_time():
     os.environ["TRITON_ALWAYS_COMPILE"] = "1"
     import triton_peer
 
-    arguments = *maps(gl.device("emulator")), None, 256, 256, 256
+    tuned_maps = maps(gl.device("emulator"))
+    plain_maps = [L.tensor_map(tuned_maps[0].array, box) for box in triton_peer.BOXES]
 
-    def ours():
+    def plain():
+        return L.kernel(plain_gemm, cache=False)[1, 256].compile(*plain_maps, 256)
+
+    def tuned():
         kernel = L.kernel(gemm.matmul_kernel.function, cache=False)
-        launch = kernel[CONFIG.cluster, CONFIG.threads, CONFIG.cluster]
-        assert launch.compile(
-            *arguments, config=CONFIG, transposed=(False, False), activation=None
-        ).cubin
+        return kernel[CONFIG.cluster, CONFIG.threads, CONFIG.cluster].compile(
+            *tuned_maps,
+            None,
+            256,
+            256,
+            256,
+            config=CONFIG,
+            transposed=(False, False),
+            activation=None,
+        )
 
-    medians([ours, triton_peer.compile_gemm], 1)
-    own, peer = medians([ours, triton_peer.compile_gemm], 7)
-    heading("128x256x64 TMA GEMM, source to cubin", "Triton", "Ratio")
-    row(f"{own:.2f} s", f"{peer:.2f} s", f"{own / peer:.2f}x")
+    heading("128x256x64 TMA GEMM", "Source to cubin", "Over Triton's", "ptxas alone")
+    texts = triton_peer.compile_gemm().asm["ptx"], plain().ptx, tuned().ptx
+    assemblies = [functools.partial(ptxas.assemble, text, "sm_90a") for text in texts]
+    times = medians([triton_peer.compile_gemm, plain, tuned, *assemblies], 9)
+    for index, name in enumerate(("Triton's", "Our equivalent", "Our tuned kernel")):
+        taken = times[index]
+        row(name, f"{taken:.2f} s", f"{taken / times[0]:.2f}x", f"{times[3 + index]:.2f} s")
 
 
 @L.kernel

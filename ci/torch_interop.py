@@ -21,10 +21,15 @@ class InterfaceOnly:
         self.array, self.__cuda_array_interface__ = array, array.__cuda_array_interface__
 
 
+class DLPackOnly:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
 def check_sharing(device, place):
     x = torch.arange(1000.0, device=place)
     add_one[4, 256](x)
-    add_one[2, 256](x[::2])
+    add_one[2, 256](DLPackOnly(x[::2]))
     assert x[:4].tolist() == [2, 2, 4, 4]
 
     ours = device.zeros(1000)
@@ -50,8 +55,9 @@ def check_streams(device):
             torch.cuda._sleep(100_000_000)  # A kernel that did not wait would run before the fill.
             x.fill_(10)
             add_one[4, 256, 1, stream](x)
+            doubled = 2 * x
         torch.cuda.synchronize()
-        assert (x == 11).all(), stream
+        assert (doubled == 22).all(), stream
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ from gpu_lower.runtime.device import Device
 KINDS = ("auto", "cuda", "emulator")
 _CAPABILITY = (9, 0)
 _announced: set[str] = set()
-_default: dict[tuple[str, bool], Device] = {}
 
 
 @functools.cache
@@ -33,7 +32,7 @@ def _capable_gpu() -> Device | str:
     return found if capability == _CAPABILITY else f"the GPU, {name}, is not sm_90"
 
 
-def _checks_all() -> bool:
+def checks_all() -> bool:
     return os.environ.get("GPU_LOWER_CHECK", "0") not in ("", "0")
 
 
@@ -58,7 +57,7 @@ def device(
         time_limit is None or (isinstance(time_limit, int | float) and time_limit >= 0)
     ):
         raise UsageError("error: a seed is an integer, and a time limit a number of seconds")
-    check = check or (kind != "cuda" and _checks_all())
+    check = check or (kind != "cuda" and checks_all())
     needs_emulator = check or seed is not None
     if kind == "cuda":
         if needs_emulator:
@@ -81,9 +80,3 @@ def device(
     from gpu_lower.emulator.driver import EmulatorDriver
 
     return Device("emulator", EmulatorDriver(bool(check), seed, time_limit or None))
-
-
-def default_device(kind: str = "auto") -> Device:
-    """For a kernel whose arguments name none."""
-    key = os.environ.get("GPU_LOWER_DEVICE") or kind, _checks_all()
-    return _default.get(key) or _default.setdefault(key, device(key[0]))

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from gpu_lower import lang as L
-from gpu_lower.devices import default_device
 from gpu_lower.errors import UsageError
+from gpu_lower.lang.placing import device_of
 from gpu_lower.runtime import interop
 from gpu_lower.runtime.array import DeviceArray
 from gpu_lower.runtime.device import Device
@@ -22,11 +22,7 @@ _THREADS, _MAX_BLOCKS = 256, 4096
 @contextlib.contextmanager
 def on_device(**given: Any) -> Iterator[list[Any]]:
     """The named arguments as device arrays. None stays None."""
-    own = next((each.device for each in given.values() if isinstance(each, DeviceArray)), None)
-    on_gpu = any(
-        hasattr(each, "__dlpack_device__") and interop.is_on_gpu(each) for each in given.values()
-    )
-    arrays = interop.Arguments(own or default_device("cuda" if on_gpu else "auto"), DEFAULT_STREAM)
+    arrays = interop.Arguments(device_of(given.values()), DEFAULT_STREAM)
     try:
         yield [
             None if each is None else arrays.take(each, f"the argument '{name}'")

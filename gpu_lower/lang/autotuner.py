@@ -9,10 +9,10 @@ from typing import Any
 
 from gpu_lower.artifacts import cache
 from gpu_lower.errors import CompileError, UsageError
-from gpu_lower.runtime.array import DeviceArray
+from gpu_lower.lang.placing import device_of
 from gpu_lower.runtime.device import Device
 from gpu_lower.runtime.driver import DEFAULT_STREAM
-from gpu_lower.runtime.interop import is_array, is_on_gpu
+from gpu_lower.runtime.interop import is_array
 
 
 def median_milliseconds(device: Device, work: Callable[[], object], repeats: int = 10) -> float:
@@ -28,15 +28,6 @@ def median_milliseconds(device: Device, work: Callable[[], object], repeats: int
     finally:
         for event in events:
             driver.destroy_event(event)
-
-
-def _gpu(arguments: Sequence[Any]) -> Device | None:
-    from gpu_lower.devices import default_device
-
-    own = next((each.device for each in arguments if isinstance(each, DeviceArray)), None)
-    if own is None and any(is_array(each) and is_on_gpu(each) for each in arguments):
-        own = default_device("cuda")
-    return own if own and own.kind == "cuda" else None
 
 
 def _signature(value: Any) -> object:
@@ -64,10 +55,8 @@ def autotune(
         winners: dict[str, int] = {}
 
         def fastest(device: Device, name: str, run: Callable[..., Any]) -> int:
-            stored = cache.read(
-                cache.key(name, function.__code__.co_code, cache.software_fingerprint())
-            )
-            if stored:
+            key = cache.key(name, function.__code__.co_code, cache.software_fingerprint())
+            if stored := cache.read(key):
                 return int(stored)
             times, refusal = {}, None
             for index, configuration in enumerate(configurations):
@@ -80,16 +69,13 @@ def autotune(
             if refusal and not times:
                 raise refusal
             winner = min(times, key=times.__getitem__)
-            cache.write(
-                cache.key(name, function.__code__.co_code, cache.software_fingerprint()),
-                str(winner).encode(),
-            )
+            cache.write(key, str(winner).encode())
             return winner
 
         @functools.wraps(function)
         def tuned(*arguments: Any, **keywords: Any) -> Any:
-            device, winner = _gpu([*arguments, *keywords.values()]), 0
-            if device:
+            device, winner = device_of([*arguments, *keywords.values()]), 0
+            if device.kind == "cuda":
                 shapes = [
                     *map(_signature, arguments),
                     *((key, _signature(value)) for key, value in keywords.items()),

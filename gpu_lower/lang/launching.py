@@ -12,7 +12,6 @@ from weakref import WeakKeyDictionary
 
 from gpu_lower import abi, compiler, plugins
 from gpu_lower.codegen import llvm_pool, report
-from gpu_lower.devices import default_device
 from gpu_lower.errors import UsageError
 from gpu_lower.ir.builder import Builder
 from gpu_lower.ir.core import Block, Region
@@ -20,6 +19,7 @@ from gpu_lower.ir.printer import print_op
 from gpu_lower.ir.verifier import verify
 from gpu_lower.lang import tensor_maps, values
 from gpu_lower.lang.dtypes import ArrayType, DType, dtype_of
+from gpu_lower.lang.placing import device_of
 from gpu_lower.lang.tensor_maps import HostMap, MapType
 from gpu_lower.lang.tracing import ParameterType, trace_kernel
 from gpu_lower.reading import without_collection
@@ -155,16 +155,6 @@ class Launch:
     ) -> None:
         self.kernel, self.config, self.stream, self.device = kernel, config, stream, device
 
-    def _device(self, given: Sequence[Any]) -> Device:
-        arrays = [each.array if isinstance(each, HostMap) else each for each in given]
-        own = self.device or next(
-            (each.device for each in arrays if isinstance(each, DeviceArray)), None
-        )
-        on_gpu = own is None and any(
-            hasattr(each, "__dlpack_device__") and interop.is_on_gpu(each) for each in arrays
-        )
-        return own or default_device("cuda" if on_gpu else "auto")
-
     def _prepare(
         self, given: Mapping[str, Any], arrays: interop.Arguments
     ) -> tuple[dict[str, ParameterType], list[bytes]]:
@@ -188,11 +178,10 @@ class Launch:
         self, arguments: Sequence[Any], keywords: dict[str, Any], launches: bool
     ) -> CompiledKernel:
         given, constants = self.kernel.bind(arguments, keywords)
-        device, stream, config = (
-            self._device(list(given.values())),
-            stream_handle(self.stream),
-            self.config,
+        device = self.device or device_of(
+            [each.array if type(each) is HostMap else each for each in given.values()]
         )
+        stream, config = stream_handle(self.stream), self.config
         launch_rules.validate(
             config if min(config.grid) else config._replace(grid=config.cluster),
             device.properties.max_shared_bytes_per_block,
@@ -209,7 +198,8 @@ class Launch:
                         f"error: {self.kernel.described[name]} is read-only, but the kernel writes it"
                     )
             if launches and min(config.grid):
-                config = LaunchConfig(*config[:3], config.shared_bytes + compiled.shared_bytes)
+                if compiled.shared_bytes:
+                    config = LaunchConfig(*config[:3], config.shared_bytes + compiled.shared_bytes)
                 device.driver.launch(compiled.handle_on(device), config, parameters, stream)
         finally:
             arrays.finish()

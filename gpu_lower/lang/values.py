@@ -246,21 +246,13 @@ class Vector(Number):
 
 
 def default_dtype(number: Any) -> DType:
-    if isinstance(number, np.generic):
-        return dtypes.dtype_of(number.dtype)
-    if isinstance(number, numbers.Integral):
-        return (
-            boolean
-            if isinstance(number, bool)
-            else i32
-            if -(1 << 31) <= int(number) < 1 << 31
-            else i64
-        )
-    return f32
+    if isinstance(number, int):
+        return boolean if type(number) is bool else i32 if -(1 << 31) <= number < 1 << 31 else i64
+    return dtypes.dtype_of(number.dtype) if isinstance(number, np.generic) else f32
 
 
 def is_literal(thing: object) -> bool:
-    return isinstance(thing, int | float | np.generic)
+    return isinstance(thing, (int, float, np.generic))
 
 
 def literal(number: Any, dtype: DType, exact: bool = True) -> Scalar:

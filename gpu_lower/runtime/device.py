@@ -38,6 +38,8 @@ def integers(what: str, values: Any) -> tuple[int, ...]:
 
 
 def dim3(what: str, sizes: Any) -> Dim3:
+    if type(sizes) is int:
+        return sizes, 1, 1
     given = integers(what, sizes)
     if not 1 <= len(given) <= 3:
         raise UsageError(f"error: '{what}' has from one to three sizes, but it is {sizes!r}")

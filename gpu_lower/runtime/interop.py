@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpu_lower.errors import UsageError
-from gpu_lower.runtime import dlpack
+from gpu_lower.runtime import dlpack, pytorch
 from gpu_lower.runtime.array import DeviceArray
 from gpu_lower.runtime.device import Device
 from gpu_lower.runtime.dtypes import as_dtype
@@ -23,9 +23,10 @@ def is_array(value: object) -> bool:
 
 
 def is_on_gpu(value: Any) -> bool:
-    if hasattr(value, "__dlpack_device__"):
-        return bool(value.__dlpack_device__()[0] != dlpack.CPU)
-    return hasattr(value, "__cuda_array_interface__")
+    """By DLPack. The emulator's arrays have `__cuda_array_interface__` too, so that cannot tell."""
+    return pytorch.is_gpu_tensor(value) or (
+        hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] != dlpack.CPU
+    )
 
 
 class Arguments:
@@ -46,6 +47,10 @@ class Arguments:
             return self.device.own(value, what)
         if isinstance(value, np.ndarray):
             return self._copy(value)
+        if pytorch.is_gpu_tensor(value) and self.device.kind == "cuda":
+            if array := pytorch.view(self.device, value):
+                self._follow(pytorch.current_stream())
+                return array
         if not is_array(value):
             raise UsageError(f"error: {what} must be an array, not {type(value).__name__}")
         if hasattr(value, "__dlpack__"):
@@ -60,6 +65,12 @@ class Arguments:
             self._lend(array, what)
         return array
 
+    def _follow(self, producer: int) -> None:
+        """The call comes after that stream's work so far, and before its later work."""
+        if producer != self.stream and producer not in self._producers:
+            dlpack.wait_for(self.device, self.stream, producer)
+            self._producers.add(producer)
+
     def _from_interface(self, value: Any, what: str) -> DeviceArray:
         fields = value.__cuda_array_interface__
         if fields.get("mask") is not None:
@@ -68,8 +79,7 @@ class Arguments:
         if dtype.kind == "V" and isinstance(getattr(value, "dtype", None), np.dtype):
             dtype = value.dtype
         if producer := fields.get("stream"):
-            dlpack.wait_for(self.device, self.stream, producer)
-            self._producers.add(producer)
+            self._follow(producer)
         strides = fields.get("strides")
         return DeviceArray(
             self.device,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 from gpu_lower import targets
@@ -9,6 +10,7 @@ from gpu_lower.errors import DeviceError
 from gpu_lower.runtime.driver import LaunchConfig
 
 
+@functools.lru_cache(maxsize=256)
 def _broken_rule(config: LaunchConfig, max_shared_bytes: int) -> str:
     cluster_limit = targets.MAX_BLOCKS_PER_CLUSTER
     for what, sizes, limits, total, unit in (

@@ -33,7 +33,7 @@ def scalar_bytes(value: Any, element: str, what: str) -> bytes:
             raise UsageError(f"error: {what} must be a number, not {type(value).__name__}")
         with np.errstate(over="ignore"):
             return np.array(value, np.float64).astype(dtype).tobytes()
-    if not isinstance(value, numbers.Integral | np.bool_):
+    if type(value) is not int and not isinstance(value, numbers.Integral | np.bool_):
         raise UsageError(f"error: {what} must be an integer, not {type(value).__name__}")
     bits = 1 if dtype.kind == "b" else 8 * dtype.itemsize
     if not -(1 << bits - 1) <= int(value) < 1 << bits:
