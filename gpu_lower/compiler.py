@@ -75,7 +75,7 @@ def build(
         name = disk.key(
             text,
             filename,
-            files.read_text(pipeline) if pipeline.endswith(".toml") else pipeline,
+            files.read_text(pipeline) if pipeline.lower().endswith(".toml") else pipeline,
             sorted((key, str(value)) for key, value in options.items()),
             [(each.name, each.fingerprint, each.pipelines) for each in active],
             disk.software_fingerprint(),

@@ -28,7 +28,7 @@ def plan(pipeline: str, options: Mapping[str, object], plugins: Sequence[Plugin]
     catalogue.shared_options = options
     steps = (
         catalogue.expand(read_pipeline(pipeline), {})
-        if pipeline.endswith(".toml")
+        if pipeline.lower().endswith(".toml")
         else catalogue.parse(pipeline)
     )
     catalogue.require_options_used()

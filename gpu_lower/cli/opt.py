@@ -92,7 +92,7 @@ def _steps(parser: common.Parser, arguments: argparse.Namespace, flags: list[str
         path = arguments.pipeline
         steps += (
             catalogue.expand(read_pipeline(path), {})
-            if path.endswith(".toml")
+            if path.lower().endswith(".toml")
             else catalogue.parse(path)
         )
     return placement.place(steps, active, catalogue) if steps else []

@@ -7,9 +7,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from gpu_lower.ir.core import Region, types_of
+from gpu_lower.ir.types import FunctionType
 from gpu_lower.lang import values
-from gpu_lower.lang.dtypes import DType, boolean, f32, i32, i64
-from gpu_lower.lang.trace import builder, require
+from gpu_lower.lang.dtypes import DType, boolean, f32, f64, i32, i64
+from gpu_lower.lang.trace import builder, current, require
 from gpu_lower.lang.values import Number, Scalar, aligned, as_number
 
 where = values.select
@@ -30,6 +32,35 @@ def float_function(name: str, result: DType | None = None) -> Callable[..., Any]
             fastmath="afn" if approximate else "none",
         )
         return given[0].like(value, result)
+
+    return apply
+
+
+def library_function(name: str) -> Callable[..., Any]:
+    """One of libdevice's that the math dialect has no op for. Integers stay as they are."""
+
+    def scalar(*given: Scalar) -> Scalar:
+        wide = f64 if given[0].dtype is f64 else f32
+        operands = [each.to(wide if each.dtype.is_float else i32).value for each in given]
+        symbol, b = f"__nv_{name}{'f' * (wide is f32)}", builder()
+        if all(op.attrs["sym_name"] != symbol for op in current().module):
+            type = FunctionType(tuple(types_of(operands)), (wide.type,))
+            declaration = b.make(
+                "func.func",
+                regions=[Region()],
+                sym_name=symbol,
+                function_type=type,
+                sym_visibility="private",
+            )
+            current().module.insert(declaration)
+        return Scalar(b("func.call", operands, to=wide.type, callee=symbol), wide).to(
+            given[0].dtype
+        )
+
+    def apply(*operands: Any) -> Any:
+        given = operands if name == "ldexp" else aligned(*operands)
+        require(as_number(given[0]).dtype.is_float, f"{name} takes floats", "convert with .to(f32)")
+        return values.elementwise(scalar, given)
 
     return apply
 
@@ -151,6 +182,11 @@ BUILT_IN: dict[Any, Callable[..., Any]] = {
         for name in ("isnan", "isinf", "isfinite")
     },
     **{getattr(math, name): _whole(name) for name in ("floor", "ceil", "trunc")},
+    **{
+        getattr(math, name): library_function(name)
+        for name in ("hypot", "ldexp", "lgamma", "nextafter")
+    },
+    math.gamma: library_function("tgamma"),
     math.fabs: float_function("absf"),
     math.pow: float_function("powf"),
     min: _fold(minimum),

@@ -238,7 +238,7 @@ class _Translator:
                 *map(self.read, operands), **{key: self.read(each) for key, each in node.kws}
             )
         given = [self.read(each) for each in operands]
-        if len(signature.args) == len(given):
+        if len(signature.args) == len(given) and function not in (min, max):
             given = [
                 _cast(each, _layout(type)) for each, type in zip(given, signature.args, strict=True)
             ]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpu_lower.lang import functions
-from gpu_lower.lang.dtypes import DType, boolean, f64, i64, u64
+from gpu_lower.lang.dtypes import DType, boolean, f64, i32, i64, u64
 from gpu_lower.lang.functions import float_function, where
 from gpu_lower.lang.trace import builder
 
@@ -45,7 +45,7 @@ _FLOAT: dict[Any, Callable[..., Any]] = {
         for key, each in functions.BUILT_IN.items()
         if getattr(key, "__module__", "") == "math" and key not in _WHOLE
     },
-    math.hypot: lambda x, y: functions.sqrt(f64(x) * f64(x) + f64(y) * f64(y)),
+    math.ldexp: lambda x, exponent: functions.BUILT_IN[math.ldexp](x, i32(exponent)),
     math.degrees: lambda x: x * (180 / math.pi),
     math.radians: lambda x: x * (math.pi / 180),
 }
@@ -57,6 +57,9 @@ _FLOAT |= {
 _FLOAT |= {
     np.floor: float_function("floor"),
     np.ceil: float_function("ceil"),
+    np.rint: float_function("roundeven"),
+    np.square: lambda x: x * x,
+    np.sign: lambda x: where(x > 0, 1, where(x < 0, -1, where(x == 0, 0, x))),
     np.maximum: functions.maximum,
     np.minimum: functions.minimum,
 }
@@ -137,7 +140,7 @@ def apply(function: Any, given: Sequence[Any], result: Any, checks_division: boo
     if function in _FLOAT:
         dtype = (
             result
-            if result.is_float or function in (np.maximum, np.minimum)
+            if result.is_float or function in (np.maximum, np.minimum, np.square, np.sign)
             else given[0].dtype
             if given[0].dtype.is_float
             else f64

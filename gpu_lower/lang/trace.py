@@ -100,10 +100,6 @@ class Trace:
         )
 
 
-def is_tracing() -> bool:
-    return _current.get(None) is not None
-
-
 def current() -> Trace:
     trace = _current.get(None)
     if trace is None:

@@ -95,6 +95,45 @@ def test_drawn(device, seed):
     check(device, numba.njit(scope["drawn"]), (np.int32, np.float64)[seed % 2], seed)
 
 
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "(x, y, x)[int(abs(x)) % 5 - 2] + len((x, y))",
+        "divmod(x, abs(y) + 1)[0] + divmod(x, 7)[1]",
+        "abs(x) ** 0.5 + (y + 0.5) ** -2 + pow(x, 3)",
+        "(not x) + (x and y) + (x or 3) + (0 < x < y)",
+        "math.pi * x + math.e + math.trunc(y) + math.ceil(x)",
+        "np.tanh(x) + np.exp(y / 30) + np.maximum(x, y) + np.sqrt(np.abs(x))",
+        "np.float32(x) / 3 + numba.int16(y) + float(x) + bool(y)",
+        "(int(x) << 3) + (int(y) >> 2) + (~int(x) | 5)",
+        "max((x, y, x)) + min(1, 2.5) + math.hypot(x * 1e200, y * 1e200) / 1e200",
+        "math.erf(x / 40) + math.erfc(y / 40) + math.expm1(x / 40) + math.fabs(y)",
+        "math.isnan(x) + math.isinf(y) + math.isfinite(x)",
+        "math.gamma(abs(x) / 9 + 1) + math.lgamma(abs(y) + 1)",
+        "math.degrees(x) + math.radians(y)",
+        "np.sign(x) + np.square(y) + np.floor(x) + np.rint(y)",
+        "np.power(abs(x), 1.5) + np.log(abs(y) + 1) + np.arctan2(x, y)",
+        "math.ldexp(x * 1.0, 3) + math.log10(abs(y) + 1)",
+        "scaled(x) + scaled(x, by=y) + fixed(y)",
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.int32, np.float64])
+def test_forms(device, expression, dtype):
+    scope = {"math": math, "np": np, "numba": numba, "scaled": scaled, "fixed": fixed}
+    exec(f"def form(x, y): return {expression}", scope)
+    check(device, numba.njit(scope["form"]), dtype)
+
+
+@numba.njit
+def scaled(x, by=2):
+    return x * by
+
+
+@numba.njit("float32(float32)")
+def fixed(x):
+    return x / 3
+
+
 @numba.njit
 def with_an_array(x, y):
     return np.zeros(3)[0] + x

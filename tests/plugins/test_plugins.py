@@ -7,7 +7,7 @@ from support import CASES, command, launch, run
 import gpu_lower as gl
 from gpu_lower import kernels
 from gpu_lower import lang as L
-from gpu_lower.plugins import Builder, Plugin, use
+from gpu_lower.plugins import Builder, Plugin, kinds, use
 
 DOUBLE = launch(
     "%x: memref<32xf32>",
@@ -128,3 +128,25 @@ def test_a_pipeline_file(tmp_path):
         '[options]\nchip = "sm_80"\n'
     )
     assert ".target sm_80" in gl.compile(CASES / "math_exp.mlir", pipeline=path).ptx
+
+
+def test_a_dialect_and_a_pipeline(tmp_path):
+    (path := tmp_path / "tidy.toml").write_text('passes = ["canonicalize", "lower-to-nvvm"]')
+    plugin = Plugin("mirror")
+    plugin.add_op(
+        "mirror.flip",
+        "x: number, rest: index* -> result: like(x)",
+        "$x [ $rest ] attrs : type($x)",
+        "pure involution",
+        angle=kinds.I64.otherwise(0),
+    )
+    plugin.add_pipeline(path)
+    flips = "%a = mirror.flip %v[] : f32\n%b = mirror.flip %a[] : f32\n%w = arith.addf %b,"
+    assert (
+        ".entry"
+        in gl.compile(DOUBLE.replace("%w = arith.addf %v,", flips), "tidy", plugins=[plugin]).ptx
+    )
+    with pytest.raises(gl.CompileError, match="mirror.flip"):
+        gl.compile(
+            DOUBLE.replace("%w = arith.addf %v,", flips[:-3] + "%a,"), "tidy", plugins=[plugin]
+        )

@@ -51,15 +51,11 @@ def _to_integer(e: Emitter, value: str, source: str, target: str) -> str:
 
 
 def _from_integer(e: Emitter, value: str, source: str, target: str, mode: str) -> str:
-    given, name = f"i{bits_of(source)}", "sitofp" if source[0] == "s" else "uitofp"
-    return rounded(
-        e,
-        mode,
-        given,
-        [value],
-        host_type(target),
-        lambda x: e(f"{name} {given} {x} to {host_type(target)}"),
-    )
+    given, host = f"i{bits_of(source)}", host_type(target)
+    name = "sitofp" if source[0] == "s" else "uitofp"
+    result = rounded(e, mode, given, [value], host, lambda x: e(f"{name} {given} {x} to {host}"))
+    # Before AVX-512, x86 converts an unsigned number by a subtraction, which rounds 0 down to -0.
+    return intrinsic(e, "fabs", host, result) if name == "uitofp" else result
 
 
 def _convert(e: Emitter, i: Instruction, value: str, source: str, target: str) -> str:
