@@ -25,9 +25,9 @@ class CompileWarning(UserWarning):
     """A program compiles, but is likely to be slow or wrong."""
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
     """A clause that suggests the nearest known word, or nothing when none is near."""
     import difflib
 
-    nearest = difflib.get_close_matches(word[:200], list(known), n=1)
+    nearest = difflib.get_close_matches(word[:200], list(known), n=1, cutoff=closeness)
     return f"; did you mean '{nearest[0]}'?" if nearest else ""

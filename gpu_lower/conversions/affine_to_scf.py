@@ -46,9 +46,9 @@ def _value(b: Lowering, op: Op) -> Value:
 @rules.on(*affine.ACCESSES)
 def _access(b: Lowering, op: Op) -> list[Value]:
     name = op.name.replace("affine.vector_", "vector.").replace("affine.", "memref.")
-    return b.op(
-        name, *op.groups()[:-1], evaluate(b, op.map, op.inputs), to=types_of(op.results)
-    ).results
+    indices = evaluate(b, op.map, op.inputs)
+    hints = {key: op.attrs[key] for key in op.info.kinds if key != "map"}
+    return b.op(name, *op.groups()[:-1], indices, to=types_of(op.results), **hints).results
 
 
 @rules.on("affine.yield")

@@ -19,6 +19,8 @@ declaration.REFUSED.update(
         r"nvvm\.(tcgen05|clusterlaunchcontrol|st\.bulk|.*block_scale|convert\..*(f[46]x|x4))": (
             "is a Blackwell op (sm_100 and later), and sm_90 cannot run it"
         ),
+        r"linalg\.(\w*conv|pooling|softmax|\w*mmt4d|\w*pack|quantized)": "is not supported; linalg.generic is",
+        r"(memref|affine)\.dma_|vector\.(vscale|scalable)|arith\.scaling_": "is not supported",
         r"(nvgpu|nvvm)\.mma\.sp\.": "is a sparse matrix product, which is not supported",
         r"gpu\.(sp|sddmm|create_(2to4|bsr|coo|cs|dn)|destroy_(sp|dn)|set_csr)": (
             "calls a sparse library, which is not supported"

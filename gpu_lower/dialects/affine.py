@@ -64,6 +64,13 @@ for _name, _signature, _syntax, _traits in (
 ):
     declare(f"affine.{_name}", _signature, _syntax, _traits, map=kinds.MAP)
 declare(
+    "affine.prefetch",
+    _ACCESS,
+    "$memref &indices , &hints attrs : type($memref)",
+    map=kinds.MAP,
+    **common.PREFETCH_HINTS,
+).directives["hints"] = common.PrefetchHints
+declare(
     "affine.delinearize_index",
     "linear: index, basis: index* -> parts: index*",
     "$linear into &basis attrs : type($parts)",
@@ -78,7 +85,13 @@ declare(
     static_basis=kinds.I64_ARRAY,
     disjoint=kinds.UNIT,
 )
-ACCESSES = ("affine.load", "affine.store", "affine.vector_load", "affine.vector_store")
+ACCESSES = (
+    "affine.load",
+    "affine.store",
+    "affine.vector_load",
+    "affine.vector_store",
+    "affine.prefetch",
+)
 directive("basis", "affine.delinearize_index", "affine.linearize_index")(
     common.MixedList("basis", "static_basis", "()")
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from gpu_lower.ir import kinds, types
+from gpu_lower.ir import generic, kinds, types
 from gpu_lower.ir.attributes import DYNAMIC, Dictionary, dense, dictionary, symbol_text
 from gpu_lower.ir.core import Block, Op, Region, Value, types_of
 from gpu_lower.ir.declaration import require
@@ -341,3 +341,42 @@ CONDITIONAL_BRANCH = (
     f"{jump('yes', 'if_true')} , {jump('no', 'if_false')} attrs",
     "terminator",
 )
+
+
+def parse_trait(parser: Parser, state: State) -> dict[str, Any]:
+    """Indexing maps and iterator types, in braces or by an alias."""
+    trait = parser.attribute()
+    require(hasattr(trait, "entries"), "expected its indexing_maps and iterator_types")
+    return generic.unwrap(state.info, dict(trait.entries))
+
+
+PREFETCH_HINTS: dict[str, kinds.Kind] = {
+    "isWrite": kinds.BOOL,
+    "localityHint": kinds.I32,
+    "isDataCache": kinds.BOOL,
+}
+
+
+class PrefetchHints:
+    shows = tuple(PREFETCH_HINTS)
+
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        state.attrs["isWrite"] = parser.word() == "write"
+        parser.expect(",", "locality", "<")
+        state.attrs["localityHint"] = kinds.I32.parse(parser)
+        parser.expect(">", ",")
+        state.attrs["isDataCache"] = parser.word() == "data"
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        access, cache = "write" if op.isWrite else "read", "data" if op.isDataCache else "instr"
+        printer.item(f"{access}, locality<{op.localityHint}>, {cache}")
+
+
+class Unprinted:
+    """A directive that only fills in what the syntax implies."""
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        return

@@ -84,6 +84,10 @@ PRODUCTS = {
     "linalg.matmul_transpose_a": ("20", "21", "01"),
     "linalg.matmul_transpose_b": ("02", "12", "01"),
     "linalg.batch_matmul": ("013", "032", "012"),
+    "linalg.batch_matvec": ("012", "02", "01"),
+    "linalg.batch_vecmat": ("02", "021", "01"),
+    "linalg.batch_reduce_matmul": ("013", "032", "12"),
+    "linalg.contract": ("", "", ""),  # It always has maps of its own.
     "linalg.matvec": ("01", "1", "0"),
     "linalg.vecmat": ("1", "10", "0"),
     "linalg.dot": ("0", "0", ""),
@@ -107,6 +111,13 @@ declare(
     iterator_types=kinds.ListOf(kinds.Enum("linalg.iterator_type<%>", "parallel reduction")),
 )
 declare("linalg.map", _SIGNATURE.replace("outputs: any*", "outputs: any"), "&mapper", _TRAITS)
+declare(
+    "linalg.reduce",
+    "inputs: any, outputs: any -> results: tensor* | body",
+    "&mapper",
+    _TRAITS,
+    dimensions=kinds.I64_ARRAY,
+)
 declare(
     "linalg.elementwise",
     _SIGNATURE,
@@ -138,7 +149,7 @@ for _name, _attribute in (("broadcast", "dimensions"), ("transpose", "permutatio
     )
 
 NAMED = (*PRODUCTS, *_MOVES, "linalg.elementwise", *(f"linalg.{name}" for name in ELEMENTWISE))
-STRUCTURED = (*NAMED, "linalg.generic", "linalg.map")
+STRUCTURED = (*NAMED, "linalg.generic", "linalg.map", "linalg.reduce")
 
 
 def inputs_of(op: Op) -> list[Value]:
@@ -176,7 +187,7 @@ class _Traits:
 
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
-        state.read_attributes(parser)
+        state.attrs |= common.parse_trait(parser, state)
 
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
@@ -204,7 +215,7 @@ def _payload(parser: Parser, state: State, body: Callable[[Builder, list[Value]]
 
 
 @directive("implied", *NAMED)
-class _Implied:
+class _Implied(common.Unprinted):
     """The body that a named op has without showing it."""
 
     @staticmethod
@@ -228,13 +239,11 @@ class _Implied:
 
         _payload(parser, state, body)
 
-    @staticmethod
-    def print(printer: Printer, op: Op) -> None:
-        return
 
-
-@directive("mapper", "linalg.map")
+@directive("mapper", "linalg.map", "linalg.reduce")
 class _Mapper:
+    """A body, or the name of its one op."""
+
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         name, attributes = "", {}
@@ -243,6 +252,9 @@ class _Mapper:
             attributes = parser.dictionary() if parser.peek() == "{" else {}
             parser.expect("}")
         _Operands.parse(parser, state)
+        if reduces := state.info.name == "linalg.reduce":
+            parser.expect("dimensions", "=")
+            state.attrs["dimensions"] = kinds.I64_ARRAY.parse(parser)
         state.read_attributes(parser)
         if not name:
             state.regions.append(parser.region(parser.enclosed("()", parser.argument)))
@@ -251,13 +263,19 @@ class _Mapper:
         _payload(
             parser,
             state,
-            lambda b, values: b.op(name, *values[:-1], to=values[-1].type, **given).result,
+            lambda b, values: (
+                b.op(
+                    name, *(values[::-1] if reduces else values[:-1]), to=values[-1].type, **given
+                ).result
+            ),
         )
 
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
         _Operands.print(printer, op)
-        printer.attributes(op)
+        if op.name == "linalg.reduce":
+            printer.item(f"dimensions = {list(op.dimensions)}")
+        printer.attributes(op, ("dimensions",))
         printer.item(f"({printer.arguments(op.body.arguments)})")
         printer.region(op.regions[0], arguments=False)
 
@@ -274,10 +292,11 @@ def indexing_maps(op: Op) -> Sequence[AffineMap]:
     if op.name in PRODUCTS:
         rank = len(set("".join(PRODUCTS[op.name])))
         return [projection(rank, [int(i) for i in each]) for each in PRODUCTS[op.name]]
-    rank = len(shape_of(op.operands[-1].type))
+    rank = len(shape_of(op.operands[0 if op.name == "linalg.reduce" else -1].type))
     whole = projection(rank, range(rank))
-    if op.name == "linalg.broadcast":
-        return [projection(rank, [i for i in range(rank) if i not in op.dimensions]), whole]
+    if op.name in ("linalg.broadcast", "linalg.reduce"):
+        part = projection(rank, [i for i in range(rank) if i not in op.dimensions])
+        return [part, whole] if op.name == "linalg.broadcast" else [whole, part]
     if op.name == "linalg.transpose":
         common.require_permutation(op.permutation, rank)
         return [projection(rank, [op.permutation.index(i) for i in range(rank)]), whole]

@@ -120,10 +120,8 @@ declare(
     "memref.prefetch",
     PLACE,
     f"{_AT} , &hints attrs : type($memref)",
-    isWrite=kinds.BOOL,
-    localityHint=kinds.I32,
-    isDataCache=kinds.BOOL,
-)
+    **common.PREFETCH_HINTS,
+).directives["hints"] = common.PrefetchHints
 declare(
     "memref.copy",
     "source: buffer, target: buffer",
@@ -302,24 +300,6 @@ class _OutputShape:
     def print(cls, printer: Printer, op: Op) -> None:
         printer.token("output_shape")
         cls.entries.print(printer, op)
-
-
-@directive("hints", "memref.prefetch")
-class _PrefetchHints:
-    shows = ("isWrite", "localityHint", "isDataCache")
-
-    @staticmethod
-    def parse(parser: Parser, state: State) -> None:
-        state.attrs["isWrite"] = parser.word() == "write"
-        parser.expect(",", "locality", "<")
-        state.attrs["localityHint"] = kinds.I32.parse(parser)
-        parser.expect(">", ",")
-        state.attrs["isDataCache"] = parser.word() == "data"
-
-    @staticmethod
-    def print(printer: Printer, op: Op) -> None:
-        access, cache = "write" if op.isWrite else "read", "data" if op.isDataCache else "instr"
-        printer.item(f"{access}, locality<{op.localityHint}>, {cache}")
 
 
 def slices(op: Op) -> tuple[list[Mixed], list[Mixed], list[Mixed]]:

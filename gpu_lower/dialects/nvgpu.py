@@ -29,7 +29,6 @@ from gpu_lower.ir.types import (
 if TYPE_CHECKING:
     from gpu_lower.ir.attribute_parser import AttributeParser
     from gpu_lower.ir.parser import Parser
-    from gpu_lower.ir.printer import Printer
     from gpu_lower.ir.syntax import State
 
 # Each in the order of its enumeration in cuda.h.
@@ -274,16 +273,12 @@ declare(
 
 
 @directive("parity", "nvgpu.mbarrier.try_wait.parity")
-class _Parity:
+class _Parity(common.Unprinted):
     """Its type is not written: it was an index in older releases."""
 
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         state.types["parity"] = [INDEX if state.operands["parity"][0].type is INDEX else I1]
-
-    @staticmethod
-    def print(printer: Printer, op: Op) -> None:
-        return
 
 
 @upgrader("nvgpu.mbarrier.try_wait.parity")

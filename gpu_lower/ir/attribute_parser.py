@@ -144,13 +144,13 @@ class AttributeParser(Scanner):
         return tuple(sizes)
 
     def _shaped(self, word: str, start: int) -> Type:
-        if self.peek() == "[":
-            raise self.error("scalable vectors are not supported")
         shape: Shape | None = None
         if word != "vector" and self.accept("*"):
             self.take(re.compile("x"), "'x'")
         else:
             shape = self.shape()
+        if self.peek() == "[":
+            raise self.error("scalable vectors are not supported")
         element = self.type()
         is_pointer = element.text.startswith("!llvm.ptr")
         if not (is_number(element if word == "vector" else element.scalar) or is_pointer):

@@ -270,7 +270,9 @@ class Parser(AttributeParser):
         for pattern, reason in declaration.REFUSED.items():
             if re.match(pattern, name):
                 raise LocatedError(loc, f"'{name}' {reason}")
-        hint = did_you_mean(name, (info.name for info in declaration.all_ops()))
+        names = [info.name for info in declaration.all_ops()]
+        # A shared dialect makes unlike names look alike.
+        hint = did_you_mean(name, names, closeness=0.85 if known else 0.6)
         note = "--allow-unregistered-dialect keeps such ops" if is_generic and not known else ""
         raise LocatedError(loc, f"unknown op '{name[:200]}'{hint}", note)
 

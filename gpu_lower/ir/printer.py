@@ -11,6 +11,11 @@ from gpu_lower.ir.location import Location
 from gpu_lower.ir.types import result_list, type_list
 
 
+def _feeds_a_map(op: Op) -> bool:
+    """MLIR cannot read `%0#0` and `%0#1` in one inline affine map, so each gets a name of its own."""
+    return any(user.name.startswith("affine.") for each in op.results for user in each.users)
+
+
 class Printer:
     def __init__(self, generic_form: bool = False, locations: bool = False) -> None:
         self.generic_form, self.locations = generic_form, locations
@@ -46,7 +51,7 @@ class Printer:
         if value not in self._names:
             if value.op is None:
                 self._names[value] = self._fresh("%arg")
-            elif len(value.op.results) == 1:
+            elif len(value.op.results) == 1 or _feeds_a_map(value.op):
                 self._names[value] = self._fresh("%")
             else:
                 stem = self._fresh("%")
@@ -100,9 +105,8 @@ class Printer:
     def op(self, op: Op) -> None:
         if op.results:
             name = self.name(op.results[0])
-            self.parts.append(
-                f"{name[:-2]}:{len(op.results)} = " if op.results[1:] else f"{name} = "
-            )
+            names = f"{name[:-2]}:{len(op.results)}" if "#" in name else self.names(op.results)
+            self.parts.append(f"{names} = ")
         outer = self._counts
         if "isolated" in op.info.traits:
             self._counts = dict.fromkeys(outer, 0)

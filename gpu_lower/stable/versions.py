@@ -20,7 +20,7 @@ from gpu_lower.ir.types import I32, I64
 _NEW_OPS = re.compile(
     r"affine\.linearize_index|gpu\.(rotate|subgroup_broadcast|.*_thread_local|warp_execute_on_lane_0)"
     r"|math\.(clampf|erfc|is\w+|sincos)|memref\.distinct_objects|vector\.to_elements|ub\.unreachable"
-    r"|nvgpu\.(mbarrier\.get|rcp|tma\.fence\.descriptor)|hopper\..*|linalg\.elementwise"
+    r"|nvgpu\.(mbarrier\.get|rcp|tma\.fence\.descriptor)|hopper\..*|linalg\.(elementwise|contract)"
     r"|nvvm\.(breakpoint|convert\..*|dot\..*|exit|griddepcontrol|inline_ptx|mapa|match\.sync|memory\.barrier"
     r"|nanosleep|pmevent|prmt|fence\.(proxy\..*|sync_restrict)|mbarrier\.(arrive_drop.*|complete_tx|expect_tx|try_wait)"
     r"|cp\.async\.bulk\.(global\..*|prefetch|shared\..*|tensor\.(prefetch|reduce))"
@@ -35,6 +35,7 @@ _FEATURES = {
     "scf.for": ("unsignedCmp",),
     "linalg.matmul": ("indexing_maps",),
     "linalg.batch_matmul": ("indexing_maps",),
+    "linalg.batch_reduce_matmul": ("indexing_maps",),
     **{
         f"nvvm.mbarrier.{name}": ("scope", "relaxed")
         for name in ("arrive", "arrive.expect_tx", "test.wait")

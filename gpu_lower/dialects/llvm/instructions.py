@@ -344,7 +344,7 @@ declare("intr.masked.compressstore", "value: vector, address: ptr, mask: mask", 
 
 
 @directive("bundles", "llvm.intr.assume")
-class _Bundles:
+class _Bundles(common.Unprinted):
     """They are only hints, and are dropped."""
 
     shows = ("op_bundle_sizes", "op_bundle_tags")
@@ -359,10 +359,6 @@ class _Bundles:
 
         if parser.peek() == "[":
             parser.enclosed("[]", bundle)
-
-    @staticmethod
-    def print(printer: Printer, op: Op) -> None:
-        return
 
 
 INBOUNDS = 3

@@ -56,7 +56,7 @@ declare(
 declare(
     "call_intrinsic",
     "args: llvm*, bundles: llvm* -> output: llvm?",
-    "$intrin ( $args ) : fntype attrs",
+    "$intrin ( $args ) attrs : fntype &older",
     "",
     intrin=kinds.STRING,
     **_CALL,
@@ -221,3 +221,12 @@ def _link_address(op: Op, find: Callable[..., Op | None]) -> None:
     require(
         found.attrs.get("addr_space", 0) == op.result.type.space, "it has the wrong address space"
     )
+
+
+@directive("older", "llvm.call_intrinsic")
+class _LateAttributes(common.Unprinted):
+    """Older releases put them after the type."""
+
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        state.read_attributes(parser)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from gpu_lower.dialects import common
 from gpu_lower.dialects.llvm.types import StructType
 from gpu_lower.dialects.nvvm.shared import AMPERE, FALSE, HOPPER, SCOPE, WGMMA, declare
 from gpu_lower.ir import kinds
@@ -15,7 +16,6 @@ from gpu_lower.ir.types import I1, I16, I32
 
 if TYPE_CHECKING:
     from gpu_lower.ir.parser import Parser
-    from gpu_lower.ir.printer import Printer
     from gpu_lower.ir.syntax import State
 
 _ORDER = Enum("nvvm.mem_order<%>", "acquire release")
@@ -52,7 +52,7 @@ for _name in (*STEADY_REGISTERS, *CHANGING_REGISTERS):
 @directive(
     "range", *(f"nvvm.read.ptx.sreg.{name}" for name in (*STEADY_REGISTERS, *CHANGING_REGISTERS))
 )
-class _Range:
+class _Range(common.Unprinted):
     """A hint, which is dropped: a wrong one would give wrong results."""
 
     shows = ("range",)
@@ -61,10 +61,6 @@ class _Range:
     def parse(parser: Parser, state: State) -> None:
         if parser.accept("range"):
             parser.balanced()
-
-    @staticmethod
-    def print(printer: Printer, op: Op) -> None:
-        return
 
 
 for _name, _traits in (
@@ -195,14 +191,10 @@ declare(
 
 
 @directive("generic", "nvvm.fence.proxy.acquire")
-class _GenericAddress:
+class _GenericAddress(common.Unprinted):
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         state.types["address"] = [state.operands["address"][0].type]
-
-    @staticmethod
-    def print(printer: Printer, op: Op) -> None:
-        return
 
 
 @upgrader("nvvm.vote.ballot.sync")

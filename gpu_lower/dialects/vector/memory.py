@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gpu_lower.dialects import common
 from gpu_lower.dialects.common import ALIGNMENT
 from gpu_lower.dialects.memref import ACCESS_HINTS
-from gpu_lower.dialects.vector.values import Unprinted, shape_of
+from gpu_lower.dialects.vector.values import shape_of
 from gpu_lower.ir import kinds
 from gpu_lower.ir.affine import AffineMap, projection
 from gpu_lower.ir.core import Op
@@ -76,7 +76,7 @@ def _mask_type(vector: Type, permutation: AffineMap) -> Type:
 
 
 @directive("defaults", "vector.transfer_read", "vector.transfer_write")
-class _TransferDefaults(Unprinted):
+class _TransferDefaults(common.Unprinted):
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         base, vector = (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpu_lower.dialects import common
 from gpu_lower.dialects.common import FAST, FASTMATH, MixedList
-from gpu_lower.ir import generic, kinds
+from gpu_lower.ir import kinds
 from gpu_lower.ir.attributes import Dense, Number
 from gpu_lower.ir.builder import Builder
 from gpu_lower.ir.constraints import DERIVATIONS, is_float
@@ -148,7 +148,7 @@ declare(
 declare(
     "vector.reduction",
     "source: vector, acc: element(source)? -> result: element(source)",
-    f"$kind , $source (? , $acc^ ?) {FAST} attrs : type($source) into type($result)",
+    f"$kind , $source &accumulator {FAST} attrs : type($source) into type($result)",
     "pure",
     kind=KIND,
     fastmath=FASTMATH,
@@ -240,14 +240,6 @@ def _upgrade(op: Op, b: Builder) -> None:
 directive("position", "vector.extract", "vector.insert")(MixedList("position", "static_position"))
 
 
-class Unprinted:
-    """A directive that only fills in what the syntax implies."""
-
-    @staticmethod
-    def print(printer: Printer, op: Op) -> None:
-        return
-
-
 @directive("types", "vector.extract")
 class _ExtractTypes:
     @staticmethod
@@ -265,6 +257,21 @@ class _ExtractTypes:
         printer.item(f"{op.result.type} from {op.source.type}")
 
 
+@directive("accumulator", "vector.reduction")
+class _Accumulator:
+    """Upstream also takes its comma with nothing after it."""
+
+    @staticmethod
+    def parse(parser: Parser, state: State) -> None:
+        if parser.accept(",") and parser.peek() == "%":
+            state.operands["acc"] = [parser.operand()]
+
+    @staticmethod
+    def print(printer: Printer, op: Op) -> None:
+        if op.acc:
+            printer.parts.append(f", {printer.name(op.acc)}")
+
+
 @directive("type", "vector.to_elements")
 class _Elements:
     @staticmethod
@@ -279,7 +286,7 @@ class _Elements:
 
 
 @directive("type", "vector.outerproduct")
-class _OuterType(Unprinted):
+class _OuterType(common.Unprinted):
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         lhs, rhs = state.types["lhs"][0], state.types["rhs"][0]
@@ -292,9 +299,7 @@ class _Trait:
 
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
-        trait = parser.attribute()
-        require(hasattr(trait, "entries"), "expected its indexing_maps and iterator_types")
-        state.attrs |= generic.unwrap(state.info, dict(trait.entries))
+        state.attrs |= common.parse_trait(parser, state)
 
     @staticmethod
     def print(printer: Printer, op: Op) -> None:
@@ -322,7 +327,7 @@ class _Masked:
 
 
 @directive("passthru", "vector.mask")
-class _Passthru(Unprinted):
+class _Passthru(common.Unprinted):
     @staticmethod
     def parse(parser: Parser, state: State) -> None:
         if "passthru" in state.operands:
