@@ -86,10 +86,10 @@ def build(
         with contextlib.suppress(Error):
             compiled = CompiledModule.from_bytes(data)
     if compiled is None:
-        from gpu_lower.codegen import llvm_pool
+        from gpu_lower.llvm import pool
 
         if module or "gpu." in text or "linalg." in text:
-            llvm_pool.warm_up()
+            pool.warm_up()
         from gpu_lower.lowering import lower_and_package
 
         compiled = lower_and_package(module or text, filename, pipeline, options, active, timings)

@@ -142,9 +142,9 @@ def main(argv: list[str]) -> int:
     if arguments.dump_pass_pipeline:
         common.report(f"Pass Manager with {len(steps)} passes:\n{steps_text(steps)}")
     if any(step.action.name == "gpu-module-to-binary" for step in steps):
-        from gpu_lower.codegen import llvm_pool
+        from gpu_lower.llvm import pool
 
-        llvm_pool.warm_up()
+        pool.warm_up()
     source = Source(files.display_name(arguments.file), files.read_text(arguments.file))
     marks = (
         re.finditer(rf"^[ \t]*{_SPLIT}(?!-)", source.text, re.MULTILINE)

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpu_lower import files
-from gpu_lower.codegen import llvm_pool, toolkit
+from gpu_lower.codegen import toolkit
 from gpu_lower.codegen.places import CodegenError, Place, place_in_llvm
+from gpu_lower.llvm import pool
 from gpu_lower.targets import TRIPLE, Target
 
 _LIBDEVICE_DECLARATION = re.compile(r'^declare [^@\n]*@"?(__nv_\w+)', re.MULTILINE)
@@ -38,10 +39,17 @@ def emit_ptx(
         libraries = [*libraries, libdevice]
     text = llvm_ir + _FLUSH_TO_ZERO if flush_to_zero else llvm_ir
     try:
-        ptx, optimised = llvm_pool.generate(
-            text, TRIPLE, target.chip.name, target.features, opt_level, list(libraries), bitcode
+        ptx, optimised = pool.call(
+            "generate_ptx",
+            text,
+            TRIPLE,
+            target.chip.name,
+            target.features,
+            opt_level,
+            list(libraries),
+            bitcode,
         )
-    except llvm_pool.LLVMFailure as failure:
+    except pool.LLVMFailure as failure:
         raise _explain(str(failure), llvm_ir, target) from None
     return Generated(files.decode(ptx, "PTX"), optimised)
 

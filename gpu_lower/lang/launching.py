@@ -11,7 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from gpu_lower import abi, compiler, plugins
-from gpu_lower.codegen import llvm_pool, report
+from gpu_lower.codegen import report
 from gpu_lower.errors import UsageError
 from gpu_lower.ir.builder import Builder
 from gpu_lower.ir.core import Block, Region
@@ -22,6 +22,7 @@ from gpu_lower.lang.dtypes import ArrayType, DType, dtype_of
 from gpu_lower.lang.placing import device_of
 from gpu_lower.lang.tensor_maps import HostMap, MapType
 from gpu_lower.lang.tracing import ParameterType, trace_kernel
+from gpu_lower.llvm import pool
 from gpu_lower.reading import without_collection
 from gpu_lower.runtime import interop, launch_rules
 from gpu_lower.runtime.array import DeviceArray
@@ -45,7 +46,7 @@ class CompiledKernel:
         constants: Mapping[str, Any],
         config: LaunchConfig,
     ) -> None:
-        llvm_pool.warm_up()
+        pool.warm_up()
         with without_collection():
             gpu_module, trace = trace_kernel(
                 kernel.function, parameters, constants, config.block, config.cluster

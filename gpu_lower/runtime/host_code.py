@@ -7,7 +7,6 @@ calls Python, and on a failure jumps straight back to the entry, where the excep
 from __future__ import annotations
 
 import ctypes
-import functools
 import inspect
 import re
 import struct
@@ -15,8 +14,9 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gpu_lower import jit, output
+from gpu_lower import output
 from gpu_lower.errors import DeviceError
+from gpu_lower.llvm import jit
 from gpu_lower.runtime.services import Service
 
 _DECLARATION = re.compile(
@@ -73,11 +73,6 @@ def _shim(index: int, name: str, result: str, parameters: Sequence[str]) -> str:
     return f"define internal {result} @{name}({head}) noinline {{\n" + "\n".join(lines) + "\n}"
 
 
-@functools.lru_cache(maxsize=16)
-def _compiled(text: str) -> bytes:
-    return jit.compile_object(text, 2 if len(text) < 200_000 else 0)
-
-
 class _Call:
     """One entry into host code."""
 
@@ -124,7 +119,9 @@ class HostCode:
         text = _DECLARATION.sub(bind, text).replace(
             " = external global ptr\n", " = global ptr null\n"
         )
-        self._library = jit.Library(_compiled(text + _COMMON))
+        self._library = jit.Library(
+            jit.cached_object(text + _COMMON, 2 if len(text) < 200_000 else 0)
+        )
         self._dispatch = ctypes.CFUNCTYPE(
             ctypes.c_void_p, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64)
         )(dispatch)

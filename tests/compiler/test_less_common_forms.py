@@ -127,3 +127,36 @@ def test_a_descriptor_keeps_its_swizzle_through_control_flow(device, route):
     text += "func.func private @same(%x: !descA) -> !descA { return %x : !descA }"
     a, b = sample((2, 64, 64), np.float16)
     np.testing.assert_array_equal(run(device, text, a, b, np.zeros((64, 64), np.float32))[2], a @ b)
+
+
+@pytest.mark.parametrize("bits", [2, 3, 4, 5, 12, 24])
+def test_bitcasts_of_odd_widths(device, bits):
+    whole, parts = f"vector<{bits}xi8>", f"vector<8xi{bits}>"
+    body = f"""%v = vector.load %x[%c0] : memref<?xi8>, {whole}
+      %parts = vector.bitcast %v : {whole} to {parts}
+      %wide = arith.extui %parts : {parts} to vector<8xi32>
+      vector.store %wide, %out[%at, %c0] : memref<2x8xi32>, vector<8xi32>
+      %back = vector.shuffle %parts, %parts [7, 6, 5, 4, 3, 2, 1, 0] : {parts}, {parts}
+      %bytes = vector.bitcast %back : {parts} to {whole}
+      vector.store %bytes, %packed[%at, %c0] : memref<2x?xi8>, {whole}"""
+    text = launch(
+        "%x: memref<?xi8>, %out: memref<2x8xi32>, %packed: memref<2x?xi8>",
+        body.replace("%at", "%c1"),
+        threads=1,
+        before=f"scf.execute_region {{ {body.replace('%at', '%c0')} scf.yield }}",
+    )
+    x = np.random.default_rng(0).integers(0, 256, bits, np.uint8)
+    out, packed = np.zeros((2, 8), np.int32), np.zeros((2, bits), np.uint8)
+    device.load(gl.compile(text))["run"](x, out, packed)
+    fields = np.unpackbits(x, bitorder="little").reshape(8, bits)
+    assert (out == fields @ (1 << np.arange(bits))).all()
+    assert (packed == np.packbits(fields[::-1], bitorder="little")).all()
+
+
+def test_llvm_cannot_end_the_process_over_host_code(checker):
+    text = """func.func @run(%x: i32) -> i32 {
+      %y = llvm.call_intrinsic "llvm.amdgcn.sffbh.i32"(%x) : (i32) -> i32
+      return %y : i32
+    }"""
+    with pytest.raises(gl.Error, match="amdgcn"):
+        checker.load(gl.compile(text))

@@ -16,7 +16,19 @@ from gpu_lower.dialects.vector import shape_of
 from gpu_lower.ir.constraints import is_float
 from gpu_lower.ir.core import Op, Value
 from gpu_lower.ir.declaration import require
-from gpu_lower.ir.types import BF16, F16, F32, F64, I1, I16, I64, INDEX, Type, VectorType
+from gpu_lower.ir.types import (
+    BF16,
+    F16,
+    F32,
+    F64,
+    I1,
+    I16,
+    I64,
+    INDEX,
+    IntegerType,
+    Type,
+    VectorType,
+)
 
 rules = Rules()
 Point = tuple[int, ...]
@@ -70,7 +82,29 @@ def _broadcast(b: Lowering, op: Op) -> Value:
 
 @rules.on("vector.shape_cast", "vector.bitcast")
 def _cast(b: Lowering, op: Op) -> Value:
-    return b("llvm.bitcast", b.get(op.source), to=b.type(op.result.type))
+    source, type = b.get(op.source), b.type(op.result.type)
+    widths = source.type.scalar.bits, type.scalar.bits
+    if op.name == "vector.shape_cast" or all(each in (1, 8, 16, 32, 64, 128) for each in widths):
+        return b("llvm.bitcast", source, to=type)
+    return b("llvm.bitcast", _repacked(b, source, widths[1]), to=type)
+
+
+def _repacked(b: Lowering, source: Value, bits: int) -> Value:
+    """By shifts, since LLVM's back ends get a bitcast of odd widths wrong."""
+    width, wide = source.type.scalar.bits, IntegerType(max(32, bits, source.type.scalar.bits))
+    words = b("llvm.bitcast", source, to=source.type.with_scalar(IntegerType(width)))
+    words, piece = (
+        b.resize(words, words.type.with_scalar(wide), signed=False),
+        math.gcd(width, bits),
+    )
+    total = b.literal(0, VectorType((source.type.count * width // bits,), wide))
+    for offset in range(0, bits, piece):
+        starts = range(offset, source.type.count * width, bits)
+        part = b.pick(words, [each // width for each in starts])
+        part = b("llvm.lshr", part, b.literals([each % width for each in starts], wide))
+        part = b("llvm.and", part, b.literal((1 << piece) - 1, total.type))
+        total = b("llvm.or", total, b("llvm.shl", part, b.literal(offset, total.type)))
+    return b.resize(total, total.type.with_scalar(IntegerType(bits)))
 
 
 @rules.on("vector.transpose")

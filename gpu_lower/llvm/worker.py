@@ -1,4 +1,4 @@
-"""The program that runs LLVM's NVPTX back end, in a process of its own.
+"""The program that runs LLVM's back ends, in a process of its own.
 
 LLVM ends the process when it meets an instruction that the chip lacks, its options are global, and
 llvmlite lets one thread in at a time. A separate process answers all three, and loads LLVM while
@@ -14,6 +14,10 @@ import functools
 import marshal
 import os
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 REPLY_MARK = b"\0reply\n"
 
@@ -53,7 +57,43 @@ def _library_part(
             return bytes(library.as_bitcode())
 
 
-def generate(
+def _for_machine(text: str, machine: Any) -> str:
+    """The parser takes default alignments from the layout, so it cannot be set afterwards."""
+    return f'target datalayout = "{machine.target_data}" target triple = "{machine.triple}" {text}'
+
+
+def native_machine(host: tuple[str, str, str], level: int) -> Any:
+    import llvmlite.binding as llvm
+
+    triple, processor, features = host
+    return llvm.Target.from_triple(triple).create_target_machine(
+        processor, features, opt=level, reloc="pic", codemodel="small", jit=True
+    )
+
+
+def generate_object(text: str, host: tuple[str, str, str], level: int, quick: bool) -> bytes:
+    """`quick` runs only the few passes that pay for themselves on a large function."""
+    import llvmlite.binding as llvm
+
+    with native_machine(host, level) as machine, llvm.create_context() as context:
+        with llvm.parse_assembly(_for_machine(text, machine), context) as module:
+            module.verify()
+            tuning = llvm.PipelineTuningOptions(level)
+            tuning.loop_vectorization = tuning.slp_vectorization = level > 1
+            with llvm.create_pass_builder(machine, tuning) as builder:
+                make = (
+                    llvm.create_new_module_pass_manager if quick else builder.getModulePassManager
+                )
+                with make() as passes:
+                    if quick:
+                        passes.add_always_inliner_pass()
+                        passes.add_sroa_pass()
+                        passes.add_simplify_cfg_pass()
+                    passes.run(module, builder)
+            return bytes(machine.emit_object(module))
+
+
+def generate_ptx(
     text: str,
     triple: str,
     chip: str,
@@ -68,9 +108,7 @@ def generate(
     target = llvm.Target.from_triple(triple)
     machine = target.create_target_machine(chip, features, opt=level, codemodel="default")
     machine.set_asm_verbosity(True)
-    layout = str(machine.target_data)
-    # The parser takes default alignments from the layout, so it cannot be set afterwards.
-    text = f'target datalayout = "{layout}" target triple = "{triple}" {text}'
+    layout, text = str(machine.target_data), _for_machine(text, machine)
     with machine, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.verify()
         linked: set[str] = set()
@@ -108,9 +146,8 @@ def _serve() -> None:
             request = marshal.load(sys.stdin.buffer)
         except EOFError:
             os._exit(0)
-        reply: tuple[bytes, bytes] | str
         try:
-            reply = generate(*request)
+            reply = globals()[request[0]](*request[1:])
         except (RuntimeError, OSError, UnicodeError) as error:
             reply = str(error)
         sys.stdout.buffer.write(b"\n" + REPLY_MARK + marshal.dumps(reply))

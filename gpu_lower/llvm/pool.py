@@ -1,4 +1,4 @@
-"""The processes that run `llvm_worker`, kept for reuse. Each serves one thread at a time."""
+"""The processes that run `worker`, kept for reuse. Each serves one thread at a time."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ import sys
 from importlib.machinery import PathFinder
 from typing import Any
 
-from gpu_lower.codegen import llvm_worker
 from gpu_lower.errors import UsageError
+from gpu_lower.llvm import worker as program
 
 
 class LLVMFailure(Exception):
@@ -23,11 +23,11 @@ class _Worker:
     def __init__(self) -> None:
         llvmlite = PathFinder.find_spec("llvmlite")
         if llvmlite is None or llvmlite.origin is None:
-            raise UsageError("error: generating PTX needs the llvmlite package, which is missing")
+            raise UsageError("error: generating code needs the llvmlite package, which is missing")
         packages = os.path.dirname(os.path.dirname(llvmlite.origin))
         try:
             self.process = subprocess.Popen(
-                [sys.executable, "-S", "-P", llvm_worker.__file__, packages],
+                [sys.executable, "-S", "-P", program.__file__, packages],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -38,15 +38,14 @@ class _Worker:
         assert self.process.stdin and self.process.stdout
         self.requests, self.replies = self.process.stdin, self.process.stdout
 
-    def ask(self, request: tuple[Any, ...]) -> tuple[bytes, bytes] | str:
+    def ask(self, request: tuple[Any, ...]) -> Any:
         with contextlib.suppress(BrokenPipeError):  # What it said before it died is read below.
             self.requests.write(marshal.dumps(request))
             self.requests.flush()
         said = []
         for line in self.replies:
-            if line == llvm_worker.REPLY_MARK:
-                reply: tuple[bytes, bytes] | str = marshal.load(self.replies)
-                return reply
+            if line == program.REPLY_MARK:
+                return marshal.load(self.replies)
             said.append(line.decode(errors="replace"))
         raise LLVMFailure("".join(said).strip() or f"it ended with status {self.process.wait()}")
 
@@ -79,8 +78,8 @@ def _take() -> _Worker:
     return _Worker()
 
 
-def generate(*request: object) -> tuple[bytes, bytes]:
-    """Call `llvm_worker.generate` in a worker."""
+def call(*request: object) -> Any:
+    """Call a function of `worker`, by its name and then its arguments, in a worker."""
     worker = _take()
     try:
         reply = worker.ask(request)

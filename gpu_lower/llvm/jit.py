@@ -7,12 +7,14 @@ import ctypes
 import functools
 import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import llvmlite.binding as llvm
 
+from gpu_lower.artifacts import cache
 from gpu_lower.errors import DeviceError
+from gpu_lower.llvm import pool, worker
 
 
 @functools.cache
@@ -30,52 +32,22 @@ def host() -> tuple[str, str, str]:
     )
 
 
-def _machine(level: int) -> Any:
-    triple, processor, features = host()
-    target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(
-        processor, features, opt=level, reloc="pic", codemodel="small", jit=True
-    )
-
-
-@contextlib.contextmanager
-def parsed(text: str) -> Iterator[Any]:
-    with _machine(0) as machine:
-        head = f'target datalayout = "{machine.target_data}" target triple = "{machine.triple}" '
-    with llvm.create_context() as context:
-        try:
-            module = llvm.parse_assembly(head + text, context)
-        except RuntimeError as error:
-            raise DeviceError(
-                f"error: LLVM cannot read this code: {str(error).strip()[:600]}"
-            ) from None
-        with module:
-            try:
-                module.verify()
-            except RuntimeError as error:
-                raise DeviceError(
-                    f"error: LLVM refuses this code: {str(error).strip()[:600]}"
-                ) from None
-            yield module
-
-
 def compile_object(text: str, level: int, quick: bool = False) -> bytes:
-    """`quick` runs only the few passes that pay for themselves on a large function."""
-    with parsed(text) as module, _machine(level) as machine:
-        tuning = llvm.PipelineTuningOptions(level)
-        tuning.loop_vectorization = tuning.slp_vectorization = level > 1
-        with llvm.create_pass_builder(machine, tuning) as builder:
-            with (
-                llvm.create_new_module_pass_manager()
-                if quick
-                else builder.getModulePassManager() as passes
-            ):
-                if quick:
-                    passes.add_always_inliner_pass()
-                    passes.add_sroa_pass()
-                    passes.add_simplify_cfg_pass()
-                passes.run(module, builder)
-        return bytes(machine.emit_object(module))
+    try:
+        code: bytes = pool.call("generate_object", text, host(), level, quick)
+    except pool.LLVMFailure as failure:
+        raise DeviceError(
+            f"error: LLVM cannot compile this for the CPU: {str(failure).strip()[:600]}"
+        ) from None
+    return code
+
+
+@functools.lru_cache(maxsize=16)
+def cached_object(text: str, level: int) -> bytes:
+    name = cache.key(text, level, host(), cache.software_fingerprint("llvm"))
+    if (code := cache.read(name)) is None:
+        cache.write(name, code := compile_object(text, level))
+    return code
 
 
 def _undefined_symbols(code: bytes) -> set[str]:
@@ -99,7 +71,7 @@ def _undefined_symbols(code: bytes) -> set[str]:
 @functools.cache
 def _define_float_helpers() -> Library:
     with open(os.path.join(os.path.dirname(__file__), "float_helpers.ll")) as file:
-        library = Library(compile_object(file.read(), 1))
+        library = Library(cached_object(file.read(), 1))
     library.export(
         ("__truncsfbf2", "__truncdfbf2", "__truncsfhf2", "__truncdfhf2", "__extendhfsf2")
     )
@@ -110,7 +82,7 @@ class Library:
     """Loaded code, which lives as long as this does."""
 
     def __init__(self, code: bytes) -> None:
-        machine = _machine(0)
+        machine = worker.native_machine(host(), 0)
         needed = _undefined_symbols(code)
         if any(name.startswith(("__trunc", "__extend")) for name in needed):
             _define_float_helpers()

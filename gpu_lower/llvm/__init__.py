@@ -1,0 +1,1 @@
+"""Running LLVM: in worker processes, and as the JIT of this one."""
