@@ -96,8 +96,9 @@ def check_output(out: DeviceArray, shape: tuple[int, ...]) -> None:
 
 @contextlib.contextmanager
 def tma_output(out: DeviceArray) -> Iterator[DeviceArray]:
-    """Where a kernel can store what is meant for `out`."""
-    target = out if suits_tma(out) else padded(out.device, out.shape, out.dtype)
+    """Where a kernel can store what is meant for `out`. TMA writes only whole 16-byte chunks."""
+    fits = suits_tma(out) and out.shape[-1] * out.dtype.itemsize % ALIGNMENT == 0
+    target = out if fits else padded(out.device, out.shape, out.dtype)
     yield target
     if target is not out:
         copy(target, out)

@@ -53,6 +53,12 @@ FAULTS = {
         "race.*is not ordered with an earlier",
         f"{FILL} {OTHER} ld.shared.u32 %r2, [%r1]; {{|bar.sync 0;}} st.shared.u32 [%r0], 5;",
     ),
+    "a read after an arrival": (
+        "race.*is not ordered with an earlier read",
+        f"""{FILL} setp.lt.u32 %p0, thread, 32; @!%p0 bra late;
+        {{bar.arrive 1, 128;|}} ld.shared.u32 %r2, [tile + 508]; {{|bar.arrive 1, 128;}} ret;
+        late: nanosleep.u32 1; nanosleep.u32 1; bar.sync 1, 128; st.shared.u32 [%r0], 5;""",
+    ),
     "within a warp": (
         "race",
         f"{OWN} st.shared.u32 [%r0], thread; {{|bar.warp.sync -1;}} xor.b32 %r1, %r0, 4; ld.shared.u32 %r2, [%r1];",

@@ -31,6 +31,8 @@ def complete_named(block: Block, number: int) -> None:
         return
     if CHECK:
         cluster.launch.time += 1
+        if barrier.waiters == cluster.launch.threads * cluster.launch.blocks:
+            cluster.read_count = 0
     for index in range(cluster.launch.threads):
         thread = block.threads.nth(index)
         if thread.state == AT_BARRIER and thread.key == number and thread.kind & _COUNTED:
@@ -52,9 +54,9 @@ def complete_named(block: Block, number: int) -> None:
                     )
                 copy_bytes(thread.clock.address, barrier.clock.address, 4 * cluster.clock_width)
                 thread.clock[thread.index] += 1
-                if barrier.voters == cluster.launch.threads:
+                if barrier.waiters == cluster.launch.threads:
                     thread.barrier_time = cluster.launch.time
-    barrier.arrived = barrier.ones = barrier.voters = 0
+    barrier.arrived = barrier.ones = barrier.voters = barrier.waiters = 0
     forget(cluster, barrier.clock)
 
 
@@ -89,6 +91,8 @@ def count_warp(warp: Warp) -> None:
             thread.kind |= _COUNTED
             if thread.kind & ARRIVES_ONLY:
                 thread.state = RUNNING
+            else:
+                barrier.waiters += 1
             if CHECK:
                 if not barrier.clock:
                     barrier.clock = new_clock(thread.cluster)

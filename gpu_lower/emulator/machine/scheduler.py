@@ -12,6 +12,7 @@ from gpu_lower.emulator.machine.state import (
     EXITED,
     FAULTED,
     FINISHED,
+    LOGGED_READS,
     LOOP_BUDGET,
     MAX_BARRIERS,
     MAX_FINDINGS,
@@ -30,6 +31,7 @@ from gpu_lower.emulator.machine.state import (
     Launch,
     NamedBarrier,
     Queue,
+    Read,
     Thread,
     Warp,
 )
@@ -111,6 +113,7 @@ def create_cluster(launch: Launch) -> Cluster:
     if CHECK:
         cluster.clock_stride = 6 * count + MAX_BARRIERS
         cluster.shadow = I32s(reserve(cluster, 2 * launch.blocks * cluster.shared_stride))
+        cluster.reads = Read(reserve(cluster, LOGGED_READS * Read.SIZE))
         cluster.gathered, cluster.released = clocks.new_clock(cluster), clocks.new_clock(cluster)
         cluster.atomic_clocks = Words(reserve(cluster, 8 * (clocks.ATOMIC_CLOCKS + 1)))
         cluster.atomic_clocks[clocks.ATOMIC_CLOCKS] = clocks.new_clock(cluster).address
@@ -139,7 +142,7 @@ def destroy_cluster(cluster: Cluster) -> None:
 
 
 def _reset_checker(cluster: Cluster) -> None:
-    launch = cluster.launch
+    launch, cluster.read_count = cluster.launch, 0
     for head in range(launch.blocks * cluster.shared_stride // 2):
         drop_all(launch, I32s(cluster.shadow.address + 4 * head))
     for index in range(cluster.barrier_count):
@@ -186,7 +189,7 @@ def _start(cluster: Cluster, number: int) -> None:
         block.registers = block.live_warps * WARP * _FEWEST_REGISTERS
         for index in range(NAMED_BARRIERS):
             named = block.barriers.nth(index)
-            named.arrived = named.ones = named.voters = 0
+            named.arrived = named.ones = named.voters = named.waiters = 0
     for index in range(cluster.thread_count // WARP):
         warp = cluster.warps.nth(index)
         warp.live, warp.registers, warp.wgmma_slot, cluster.order[index] = (

@@ -78,9 +78,13 @@ def _ordered_lanes(thread: Thread, access: Access, offset: int) -> int:
     return ordered
 
 
+def _is_shared(cluster: Cluster, pointer: int) -> bool:
+    return 0 <= pointer - cluster.shared < cluster.shared_stride * cluster.launch.blocks
+
+
 def generic_address(cluster: Cluster, pointer: int) -> int:
     offset = pointer - cluster.shared
-    if not 0 <= offset < cluster.shared_stride * cluster.launch.blocks:
+    if not _is_shared(cluster, pointer):
         return pointer
     return (
         SHARED_WINDOW
@@ -222,7 +226,7 @@ def _check_write(
 def _cells(thread: Thread, site: int, pointer: int) -> I32s:
     """The two list heads of a word, with those of later words after them."""
     cluster, launch = thread.cluster, thread.cluster.launch
-    if generic_address(cluster, pointer) != pointer:
+    if _is_shared(cluster, pointer):
         return I32s(cluster.shadow.address + (pointer - cluster.shared >> 2) * 8)
     region = cluster.last_region
     index = (region.address - launch.regions.address) // Region.SIZE
@@ -232,6 +236,34 @@ def _cells(thread: Thread, site: int, pointer: int) -> I32s:
         fail(thread, OUT_OF_MEMORY, site, 0, 0, 0)
         return I32s(0)
     return I32s(launch.shadows[index] + ((pointer >> 2) - (region.start >> 2)) * 8)
+
+
+def _make_room(thread: Thread, site: int, size: int) -> None:
+    launch = thread.cluster.launch
+    if launch.access_count + size + 8 > launch.access_capacity:
+        launch.access_capacity = 2 * (launch.access_count + size + 4096)
+        grown = (
+            reallocate(launch.accesses.address, launch.access_capacity * Access.SIZE)
+            if launch.access_capacity < 1 << 31
+            else 0
+        )
+        if grown:
+            launch.accesses = Access(grown)
+        else:
+            fail(thread, OUT_OF_MEMORY, site, 0, 0, 0)
+
+
+def settle_reads(cluster: Cluster) -> None:
+    """Remember the logged reads, each as of its own time."""
+    launch, now = cluster.launch, cluster.launch.time
+    for index in range(cluster.read_count):
+        read = cluster.reads.nth(index)
+        thread, launch.time = cluster.threads.nth(read.thread), read.time
+        _make_room(thread, read.site, read.size)
+        for word in range(0 if cluster.fault.count else read.size >> 2):
+            head = I32s(cluster.shadow.address + 2 * read.at + 8 * word + 4)
+            _remember(thread, head, read.site, 15, thread.index - thread.lane, read.clock)
+    launch.time, cluster.read_count = now, 0
 
 
 def touch(
@@ -249,20 +281,13 @@ def touch(
     `value` points at the bytes that a plain store will write, and is otherwise 0.
     """
     cluster, launch = thread.cluster, thread.cluster.launch
-    if launch.access_count + size + 8 > launch.access_capacity:
-        launch.access_capacity = 2 * (launch.access_count + size + 4096)
-        grown = (
-            reallocate(launch.accesses.address, launch.access_capacity * Access.SIZE)
-            if launch.access_capacity < 1 << 31
-            else 0
-        )
-        if grown:
-            launch.accesses = Access(grown)
-        else:
-            fail(thread, OUT_OF_MEMORY, site, 0, 0, 0)
+    is_shared = _is_shared(cluster, pointer)
+    if kind & WRITE and is_shared and cluster.read_count:
+        settle_reads(cluster)
+    _make_room(thread, site, size)
     if cluster.fault.count:
         return
-    cell, is_shared = _cells(thread, site, pointer), generic_address(cluster, pointer) != pointer
+    cell = _cells(thread, site, pointer)
     at, end = pointer, pointer + size
     while cell and at < end:
         stop = min(end, (at | 3) + 1)

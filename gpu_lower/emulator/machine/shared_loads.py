@@ -1,52 +1,27 @@
-"""The checker's short cut for plain loads of shared memory, which are most of what it sees."""
+"""The checker's short cut for plain loads of shared memory, which are most of what it sees.
+
+A load of what was written before a barrier cannot be at fault, so it is only logged. The log goes into
+the shadow before the next write, and is dropped if a barrier of the whole cluster comes first.
+"""
 
 from __future__ import annotations
 
 from gpu_lower.emulator.machine import memory
-from gpu_lower.emulator.machine.shadow import before_barrier
-from gpu_lower.emulator.machine.state import RANK_SHIFT, SHARED, WRITE, Thread
-from gpu_lower.emulator.native.language import I32s
+from gpu_lower.emulator.machine.shadow import before_barrier, settle_reads
+from gpu_lower.emulator.machine.state import LOGGED_READS, RANK_SHIFT, SHARED, WRITE, Thread
 
 
-def _read_word(thread: Thread, site: int, offset: int) -> bool:
-    """A word of shared memory, all of which one thread wrote before a barrier.
-
-    Says whether it was that. `shadow.touch` gives the same answer, at a higher cost.
-    """
+def _is_settled(thread: Thread, offset: int) -> bool:
+    """Whether one thread wrote all of a word before a barrier."""
     cluster = thread.cluster
-    launch, cell = cluster.launch, I32s(cluster.shadow.address + 2 * offset)
-    accesses, index = launch.accesses, cell[0]
-    if not index:
-        return False
-    access = accesses.nth(index)
-    if (
-        access.next
-        or access.bits & 0xFFFF != 15 | WRITE << 8
-        or access.cluster != cluster.number
-        or not before_barrier(thread, access)
-    ):
-        return False
-    agent, now, first = thread.index - thread.lane, thread.clock[thread.index], cell[1]
-    index = first
-    # The write keeps the highest warp that has read it here, and a higher one has no entry to find.
-    if agent + 1 > access.bits >> 16:
-        access.bits, index = access.bits & 0xFFFF | agent + 1 << 16, 0
-    while index:
-        access = accesses.nth(index)
-        if access.agent == agent:
-            is_current = access.clock == now and access.time == launch.time
-            if not is_current or access.bits != 15 or access.site != site:
-                return False
-            access.lanes |= 1 << thread.lane
-            return True
-        index = access.next
-    index = launch.free_access
-    if index:
-        access = accesses.nth(index)
-        launch.free_access, access.next, cell[1] = access.next, first, index
-        access.agent, access.lanes, access.clock, access.site = agent, 1 << thread.lane, now, site
-        access.bits, access.cluster, access.time = 15, cluster.number, launch.time
-    return index != 0
+    index = cluster.shadow[offset >> 1]
+    access = cluster.launch.accesses.nth(index)
+    return (
+        index != 0
+        and access.next == 0
+        and access.bits == 15 | WRITE << 8
+        and before_barrier(thread, access)
+    )
 
 
 def load_shared(thread: Thread, site: int, address: int, size: int) -> int:
@@ -56,8 +31,14 @@ def load_shared(thread: Thread, site: int, address: int, size: int) -> int:
     if 0 <= offset <= launch.shared_end - size and not offset & size - 1:
         offset += thread.block.rank * cluster.shared_stride
         done = 0
-        while done < size and _read_word(thread, site, offset + done):
+        while done < size and _is_settled(thread, offset + done):
             done += 4
         if done == size:
+            if cluster.read_count == LOGGED_READS:
+                settle_reads(cluster)
+            read = cluster.reads.nth(cluster.read_count)
+            cluster.read_count += 1
+            read.thread, read.site, read.at, read.size = thread.index, site, offset, size
+            read.clock, read.time = thread.clock[thread.index], launch.time
             return cluster.shared + offset
     return memory.access(thread, site, SHARED, address, size, 0, 0)

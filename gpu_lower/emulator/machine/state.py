@@ -9,6 +9,7 @@ ALL_LANES = 0xFFFFFFFF
 NAMED_BARRIERS = 16
 MAX_BARRIERS = 4096  # mbarriers in one cluster.
 MAX_FINDINGS = 256
+LOGGED_READS = 1 << 16
 GROUPS_KEPT = 64  # Committed groups whose ends are remembered.
 ARGUMENT_WORDS = 48
 LOOP_BUDGET = 4096  # Backward branches that a thread takes before others get a turn.
@@ -85,8 +86,20 @@ class Access(Record):
     lanes: int
     clock: int
     site: int
-    bits: int  # The bytes touched, from bit 8 the kind of access, and from 16 a hint.
+    bits: int  # The bytes touched, and from bit 8 the kind of access.
     cluster: int
+    time: int
+
+
+class Read(Record):
+    """A load of shared memory that the checker has yet to remember."""
+
+    storage = I32s
+    thread: int
+    site: int
+    at: int  # In the cluster's shared memory.
+    size: int
+    clock: int
     time: int
 
 
@@ -184,6 +197,7 @@ class NamedBarrier(Record):
     expected: int  # Or 0 for the whole block.
     ones: int
     voters: int
+    waiters: int  # The voters that did more than arrive.
     clock: I32s
 
 
@@ -278,6 +292,8 @@ class Cluster(Record):
     finding_count: int
     allocations: Words  # A chain through all that it must free.
     shadow: I32s  # The rest are the checker's.
+    reads: Read
+    read_count: int
     clock_width: int
     clock_stride: int
     gathered: I32s
