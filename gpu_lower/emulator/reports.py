@@ -75,6 +75,10 @@ _MESSAGES = {
         "",
     ),
     state.NEGATIVE_STORE: ("a TMA store's coordinates cannot be negative, but one is {a}", ""),
+    state.MISALIGNED_BOX: (
+        "misaligned box: a TMA copy's innermost coordinate must be a multiple of 16 bytes ({b} elements), but it is {a}",
+        "a GPU stops here with an illegal instruction",
+    ),
     state.OUTSIDE_MASK: ("lane {b} runs '{opcode}', but is not in its mask {a:#010x}", ""),
     state.MIXED_COUNTS: ("threads meet at one barrier with different counts, {a} and {b}", ""),
 }

@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ptx_kernel, sample, swizzled, window
 
+import gpu_lower as gl
+
 NAMES = {np.float16: "FLOAT16", np.float32: "FLOAT32", np.int32: "INT32", np.uint8: "UINT8"}
 MAP = ".param .align 64 .b8 map[128]"
 
@@ -59,6 +61,12 @@ def test_the_swizzle_follows_the_address(device):
     map = encode(device, device.to_device(x), (8, 32), swizzle="128B")
     expected = swizzled(np.pad(x, ((3, 0), (0, 0))), 128)[384:]
     np.testing.assert_array_equal(load(device, map, (0, 0), x.nbytes, offset=384), expected)
+
+
+def test_a_box_starts_at_a_multiple_of_16_bytes(checker):
+    map = encode(checker, checker.zeros((4, 16)), (2, 4))
+    with pytest.raises(gl.DeviceError, match=r"innermost coordinate.*\(4 elements\), but it is 2"):
+        load(checker, map, (0, 2), 32)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])

@@ -40,3 +40,9 @@ def test_softmax(scheduled, shape, dtype):
 def test_transpose(scheduled, shape, dtype):
     x = (normal(shape, np.float32) * 30).astype(dtype)
     np.testing.assert_array_equal(transpose(scheduled.to_device(x)).to_host(), x.T)
+
+
+def test_a_ragged_view_keeps_its_neighbours(device):
+    x, whole = normal((5, 8), np.float16), device.zeros((8, 16), np.float16)
+    transpose(device.to_device(x), out=whole[:, :5])
+    np.testing.assert_array_equal(whole.to_host(), np.pad(x.T, ((0, 0), (0, 11))))

@@ -17,6 +17,7 @@ from gpu_lower.emulator.machine.state import (
     GENERIC,
     GLOBAL,
     GROUPS_KEPT,
+    MISALIGNED_BOX,
     NEGATIVE_STORE,
     PROXY,
     RANK_SHIFT,
@@ -344,6 +345,9 @@ def _tensor_copy(
         tensor[tensors.COORDINATES + axis] = thread.args[axis]
         if kind == _TENSOR_STORE and thread.args[axis] < 0:
             fail(thread, NEGATIVE_STORE, site, 0, thread.args[axis], 0)
+    width = tensors.format_byte(tensor, tensors.WIDTH)
+    if thread.args[0] * width & 15:
+        fail(thread, MISALIGNED_BOX, site, 0, thread.args[0], 16 // width)
     copy.size = tensors.box_bytes(tensor)
     copy.target = copy.source = tile & 0xFFFFFFFF
     locate(thread, site, SHARED, tile, copy.size, _TILE_ALIGNMENT, WRITE * (kind == _TENSOR_LOAD))
