@@ -42,6 +42,8 @@ def compile(
         raise UsageError(f"error: a program is text, bytes or a Path, not {type(text).__name__}")
     if not isinstance(pipeline, str | os.PathLike) or not isinstance(chip, str):
         raise UsageError("error: 'pipeline' and 'chip' are strings")
+    if not isinstance(options, Mapping | None) or not isinstance(filename, str):
+        raise UsageError("error: 'options' is a dict, and 'filename' a string")
     compiled = build(
         files.decode(text, filename),
         filename,

@@ -235,7 +235,13 @@ def active(given: Source | Iterable[Source] = ()) -> list[Plugin]:
     plugins = list(_installed(tuple(sys.path)))
     for each in (
         *_in_use.get(),
-        *([given] if isinstance(given, Plugin | str | os.PathLike) else given),
+        *(
+            given
+            if isinstance(given, Iterable) and not isinstance(given, str)
+            else [given]
+            if given
+            else ()
+        ),
     ):
         if not isinstance(each, Plugin | str | os.PathLike):
             raise UsageError(

@@ -277,6 +277,7 @@ def matmul(
             activation is None or callable(activation) or activation in tuple(ACTIVATIONS),
             f"the activation is 'relu', 'gelu' or a function, not {activation!r}",
         )
+        require(isinstance(config, Config | None), f"'config' must be a Config, not {config!r}")
         if out is None:
             out = a.device.empty(
                 (m, n), dtype_of(out_dtype or (a.dtype if a.dtype.itemsize == 2 else L.bf16))

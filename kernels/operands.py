@@ -21,11 +21,13 @@ _THREADS, _MAX_BLOCKS = 256, 4096
 
 @contextlib.contextmanager
 def on_device(**given: Any) -> Iterator[list[Any]]:
-    """The named arguments as device arrays. None stays None."""
+    """The named arguments as device arrays. A bias or an output may be None."""
     arrays = interop.Arguments(device_of(given.values()), DEFAULT_STREAM)
     try:
         yield [
-            None if each is None else arrays.take(each, f"the argument '{name}'")
+            None
+            if each is None and name in ("bias", "out")
+            else arrays.take(each, f"the argument '{name}'")
             for name, each in given.items()
         ]
     finally:

@@ -65,7 +65,7 @@ def encode(module: CompiledModule) -> bytes:
 
 
 def decode(data: bytes, name: str) -> CompiledModule:
-    if not is_saved_module(data):
+    if not (isinstance(data, bytes | bytearray) and is_saved_module(data)):
         raise UsageError(
             f"{name}: error: this is not a saved module\n"
             "  note: make one with: gpu-lower compile FILE --emit=module -o OUT"

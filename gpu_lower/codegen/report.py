@@ -12,6 +12,7 @@ from gpu_lower.errors import UsageError
 
 _SERIALISED = "do not read, copy or write an accumulator between its wgmma and the wait for it"
 _ADVICE = {
+    "function call": "take printing, assertions and calls that are not inlined out of this kernel",
     "wgmma": _SERIALISED,
     "setmaxnreg": "give the kernel a fixed block size, so that ptxas knows its register count",
 }

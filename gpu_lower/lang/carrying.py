@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from types import FrameType, FunctionType
 from typing import Any, NoReturn
 
+import numpy as np
+
 from gpu_lower.ir.core import Value
 from gpu_lower.lang.trace import error, is_users
 from gpu_lower.lang.values import Number, Traced, as_number, default_dtype, describe, is_literal
@@ -109,7 +111,7 @@ def _contents(thing: Any) -> list[Any] | None:
         and not module.startswith(("gpu_lower.", "builtins", "numpy"))
     ):
         return _contents(getattr(thing, "__dict__", None))
-    return [thing.tobytes()] if module == "numpy" and thing.size <= 4096 else None
+    return [thing.tobytes()] if isinstance(thing, np.ndarray) and thing.size <= 4096 else None
 
 
 class Watch:

@@ -26,7 +26,7 @@ from gpu_lower.llvm import pool
 from gpu_lower.reading import without_collection
 from gpu_lower.runtime import interop, launch_rules
 from gpu_lower.runtime.array import DeviceArray
-from gpu_lower.runtime.device import Device, Module, dim3, stream_handle
+from gpu_lower.runtime.device import Device, Module, dim3, integers, stream_handle
 from gpu_lower.runtime.driver import LaunchConfig
 from gpu_lower.runtime.marshalling import scalar_bytes
 from gpu_lower.runtime.program import require_chip
@@ -272,6 +272,12 @@ class Kernel:
         device: Device | None = None,
     ) -> Launch:
         """`shared_bytes` is on top of what the kernel's tiles take."""
+        if type(shared_bytes) is not int:
+            (shared_bytes,) = integers("shared_bytes", [shared_bytes])
+        if device is not None and not isinstance(device, Device):
+            raise UsageError(
+                f"error: 'device' must come from gpu_lower.device, but it is {device!r}"
+            )
         return Launch(
             self,
             LaunchConfig(

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from gpu_lower.dialects import scf
 from gpu_lower.lang import functions
 from gpu_lower.lang.dtypes import DType, boolean, f64, i32, i64, u64
 from gpu_lower.lang.functions import float_function, where
-from gpu_lower.lang.trace import builder
+from gpu_lower.lang.trace import builder, current
 
 
 class Refused(Exception):
@@ -65,9 +66,18 @@ _FLOAT |= {
 }
 
 
+def _raise_unless(holds: Any, message: str) -> None:
+    """A message needs a call, and one call in a kernel makes ptxas serialise all of its wgmma."""
+    if not current().has_products:
+        builder().op("cf.assert", holds.value, msg=message)
+        return
+    with scf.when(builder(), (~holds).value):
+        builder().op("llvm.intr.trap")
+
+
 def _divide(function: Any, x: Any, y: Any, result: Any, checks: bool) -> Any:
     if checks:
-        builder().op("cf.assert", (y != 0).value, msg="ZeroDivisionError: division by zero")
+        _raise_unless(y != 0, "ZeroDivisionError: division by zero")
     if function is operator.truediv:
         return result(x) / result(y)
     if function is divmod:
@@ -107,7 +117,7 @@ def _extreme(function: Any, values: Sequence[Any], result: DType) -> Any:
 
 def _range(bounds: Sequence[Any], dtype: DType) -> tuple[Any, Any, Any]:
     start, stop, step = map(dtype, ((0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1))[:3])
-    builder().op("cf.assert", (step != 0).value, msg="ValueError: range() arg 3 must not be zero")
+    _raise_unless(step != 0, "ValueError: range() arg 3 must not be zero")
     count = where(
         step > 0,
         where(stop > start, (stop - start - 1) // step + 1, 0),

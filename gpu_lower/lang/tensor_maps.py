@@ -70,7 +70,7 @@ def tensor_map(array: Any, box: Sequence[int], swizzle: int | None = None) -> Ho
         raise UsageError(f"error: a tensor map needs an array, not {type(array).__name__}")
     if swizzle not in (None, 0, 32, 64, 128):
         raise UsageError(f"error: a swizzle is 0, 32, 64 or 128 bytes, not {swizzle!r}")
-    return HostMap(array, box if type(box) is tuple else integers("box", box), swizzle)
+    return HostMap(array, integers("box", box), swizzle)
 
 
 def specification(array: DeviceArray, type: MapType, what: str) -> TensorMapSpec:

@@ -47,10 +47,9 @@ class Trace:
         self.builder = Builder(self.entry)
         self.prologue_end: Op | None = None
         self.shared_bytes = self.static_bytes = 0
-        self.sets_registers = self.writes_tiles = self.has_barriers = False
-        self.releases: list[
-            Op
-        ] = []  # Barriers that need a proxy fence first, if tiles are written.
+        self.sets_registers = self.writes_tiles = self.has_barriers = self.has_products = False
+        # Barriers that need a proxy fence first, if tiles are written.
+        self.releases: list[Op] = []
         self.written_arguments: set[int] = set()
         self.globals_read: dict[
             tuple[int, str], Callable[[], bool]

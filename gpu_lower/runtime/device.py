@@ -129,6 +129,10 @@ class Kernel:
         stream: Any = None,
     ) -> None:
         """Queue the kernel. A fault in it is raised by whatever next waits for it."""
+        if not isinstance(arguments, Sequence):
+            raise UsageError(
+                f"error: a launch takes a list of arguments, not {type(arguments).__name__}"
+            )
         if len(arguments) != len(self._sizes):
             raise UsageError(
                 f"error: the kernel '{self.name}' takes {len(self._sizes)} arguments, but got {len(arguments)}"
@@ -140,7 +144,7 @@ class Kernel:
             dim3("grid", grid),
             dim3("block", block),
             dim3("cluster", cluster),
-            integers("shared_bytes", shared_bytes)[0],
+            integers("shared_bytes", [shared_bytes])[0],
         )
         launch_rules.validate(config, self._device.properties.max_shared_bytes_per_block)
         self._device.driver.launch(self.handle, config, parameters, stream_handle(stream))

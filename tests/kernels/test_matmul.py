@@ -66,12 +66,18 @@ def leaky(x):
     return x if x > 0 else 0.1 * x
 
 
+@numba.njit
+def softsign(x):
+    return x / (np.float32(1) + abs(x))
+
+
 @pytest.mark.parametrize(
     ("activation", "reference"),
     [
         ("relu", lambda x: max(x, 0.0)),
         ("gelu", lambda x: x * (1 + math.erf(x / math.sqrt(2))) / 2),
         (leaky, leaky),
+        (softsign, softsign),
     ],
 )
 @pytest.mark.parametrize("config", [None, LARGE])
@@ -105,12 +111,19 @@ def compiled(device, config, dtype=np.float16, activation=None):
 
 @pytest.mark.parametrize("config", gemm.CONFIGS, ids=str)
 @pytest.mark.parametrize(
-    ("dtype", "activation"), [(np.float16, None), (bfloat16, "gelu"), (float8_e4m3fn, "relu")]
+    ("dtype", "activation"),
+    [(np.float16, None), (np.float16, softsign), (bfloat16, "gelu"), (float8_e4m3fn, "relu")],
 )
 def test_ptxas_has_no_complaint(device, config, dtype, activation):
     kernel = compiled(device, config, dtype, activation)
     assert not kernel.module.warnings
     assert not re.search(r"\b(STL|LDL)\b", kernel.sass)
+
+
+def test_an_epilogue_that_would_raise(checker):
+    zeros = checker.zeros((8, 8), np.float16)
+    with pytest.raises(gl.DeviceError, match="trapped"):
+        matmul(zeros, zeros, activation=numba.njit(lambda x: 1 / x)).to_host()
 
 
 def test_machine_code_of_the_large_tile(device):
