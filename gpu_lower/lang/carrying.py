@@ -25,13 +25,32 @@ class Undefined:
     def _refuse(self, *_: object) -> NoReturn:
         raise error(f"this uses {self.description}")
 
-    __getattr__ = __bool__ = __call__ = __getitem__ = __setitem__ = __iter__ = __index__ = (
-        __format__
-    ) = _refuse
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __lt__ = __gt__ = __le__ = (
-        __ge__
-    ) = __neg__ = _refuse
-    __eq__ = __ne__ = _refuse
+
+class Conflict(Undefined):
+    """One that has different types on different paths."""
+
+
+_BINARY = (
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+)
+for _name in (
+    *_BINARY,
+    *(f"r{name}" for name in _BINARY),
+    *("eq", "ne", "lt", "le", "gt", "ge", "neg", "invert", "abs", "bool", "index", "format"),
+    *("getattr", "call", "getitem", "setitem", "iter"),
+):
+    setattr(Undefined, f"__{_name}__", Undefined._refuse)
 
 
 def _is_sequence(thing: object) -> bool:
@@ -96,7 +115,7 @@ def agree(first: Any, second: Any) -> bool:
 
 
 def disagreement(name: str, first: Any, second: Any, where: tuple[str, str]) -> str:
-    return f"'{name}', which is {describe(first)} {where[0]} but {describe(second)} {where[1]}"
+    return f"{name}, which is {describe(first)} {where[0]} but {describe(second)} {where[1]}"
 
 
 def _contents(thing: Any) -> list[Any] | None:
@@ -106,7 +125,7 @@ def _contents(thing: Any) -> list[Any] | None:
         return [*thing.keys(), *thing.values()]
     module = getattr(type(thing), "__module__", "")
     if (
-        type(thing) is not Undefined
+        not isinstance(thing, Undefined)
         and not callable(thing)
         and not module.startswith(("gpu_lower.", "builtins", "numpy"))
     ):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from gpu_lower.ir.core import Block, Op, Region, types_of
 from gpu_lower.lang import carrying
-from gpu_lower.lang.carrying import Undefined, Watch, agree, leaves, rebuilt, traced
+from gpu_lower.lang.carrying import Conflict, Undefined, Watch, agree, leaves, rebuilt, traced
 from gpu_lower.lang.dtypes import boolean
 from gpu_lower.lang.functions import where
 from gpu_lower.lang.trace import builder, error, require, user_frame
@@ -92,15 +94,10 @@ class If(_Construct):
         b, merged = builder(), []
         yields: tuple[list[Any], list[Any]] = [], []
         for name, *pair in zip(self.names, *sides, strict=True):
-            if (
-                name == RESULT
-                and any(isinstance(each, Undefined) for each in pair)
-                and pair[0] is not pair[1]
-            ):
-                known = traced(next(each for each in pair if not isinstance(each, Undefined)))
-                pair = [
-                    _unset_like(known) if isinstance(each, Undefined) else known for each in pair
-                ]
+            given = [each for each in pair if type(each) is not Undefined]
+            if name == RESULT and len(given) < 2:  # A path that has not returned has no result yet.
+                known = traced(given[0]) if given else pair[0]
+                pair = [_unset_like(known) if type(each) is Undefined else known for each in pair]
             if pair[0] is pair[1] or (
                 all(map(is_literal, pair)) and repr(pair[0]) == repr(pair[1])
             ):
@@ -111,18 +108,11 @@ class If(_Construct):
                 with b.inside(block):
                     both.append(traced(own, other))
             if not agree(*both):
+                paths = "on one path of a run-time if", "on the other"
+                what = "the result" if name == RESULT else f"'{name}'"
+                new = Conflict(carrying.disagreement(what, both[0], both[1], paths))
                 merged.append(
-                    (
-                        Undefined(
-                            carrying.disagreement(
-                                name,
-                                both[0],
-                                both[1],
-                                ("on one path of a run-time if", "on the other"),
-                            )
-                        ),
-                        False,
-                    )
+                    (next((each for each in pair if isinstance(each, Conflict)), new), False)
                 )
                 continue
             merged.append((both[0], True))
@@ -144,15 +134,18 @@ class _Loop(_Construct):
         return self.inits
 
     def starts_over(self, op: Op) -> bool:
-        """The type of a value that is returned from inside shows only once the body is traced."""
-        if RESULT not in self.names:
-            return False
-        at = self.names.index(RESULT)
-        first, last = self.inits[at], self.values[at]
-        if not isinstance(first, Undefined) or isinstance(last, Undefined) or last is None:
+        """Only the traced body shows the type that it returns, and which variables it leaves unset."""
+        inits = list(self.inits)
+        for at, (name, first, last) in enumerate(zip(self.names, inits, self.values, strict=True)):
+            if name == RESULT:
+                if isinstance(first, Undefined) and not isinstance(last, Undefined | None):
+                    inits[at] = _unset_like(traced(last))
+            elif type(last) is Undefined and not isinstance(first, Undefined):
+                inits[at] = last
+        if all(map(operator.is_, inits, self.inits)):
             return False
         self.leave()
-        self.values = (*self.inits[:at], _unset_like(traced(last)), *self.inits[at + 1 :])
+        self.values = tuple(inits)
         op.erase()
         return True
 
@@ -160,13 +153,15 @@ class _Loop(_Construct):
         """At the end of its body."""
         found = []
         for name, first, last in zip(self.names, self.inits, self.values, strict=True):
+            if name == RESULT and isinstance(last, Conflict):
+                raise error(f"this loop returns {last.description}")
             if isinstance(first, Undefined):
                 continue
             if agree(first, last := traced(last, first)):
                 found += leaves(last)
             else:
                 raise error(
-                    f"this loop changes {carrying.disagreement(name, first, last, ('before it', 'at its end'))}",
+                    f"this loop changes {carrying.disagreement(repr(name), first, last, ('before it', 'at its end'))}",
                     "give it that type before the loop",
                 )
         return found
@@ -175,7 +170,7 @@ class _Loop(_Construct):
         self.leave()
         self.values = tuple(
             Undefined(f"'{name}', which is assigned only inside a run-time loop")
-            if isinstance(each, Undefined)
+            if type(each) is Undefined
             else each
             for name, each in zip(self.names, rebuilt(self.inits, iter(op.results)), strict=True)
         )
@@ -288,7 +283,14 @@ def choose(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any
 def logical(is_and: bool, first: Any, rest: Callable[[], Any]) -> Any:
     if not isinstance(first, Number):
         return rest() if bool(first) == is_and else first
-    return choose(first if is_and else negation(first), lambda: truth(rest()), lambda: not is_and)
+    decided = not is_and if first.dtype is boolean else first
+    return choose(first if is_and else negation(first), rest, lambda: decided)
+
+
+def contains(item: Any, container: Any) -> Any:
+    if not isinstance(container, tuple | list | set) or not leaves([item, *container]):
+        return item in container
+    return functools.reduce(operator.or_, (truth(item == each) for each in container), False)
 
 
 def assertion(condition: Any, message: Callable[[], object]) -> None:

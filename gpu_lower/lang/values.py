@@ -148,7 +148,7 @@ class Number(Traced):
 
     def map(self, function: Callable[[Any], Any]) -> Any:
         """A function of one scalar, such as a `@numba.njit` one, applied to each element."""
-        from gpu_lower.lang.rewriting import callable_in_kernel
+        from gpu_lower.lang.calls import callable_in_kernel
 
         return elementwise(callable_in_kernel(function), [self])
 

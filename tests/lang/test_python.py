@@ -67,6 +67,12 @@ def logic(n):
     return kind
 
 
+def operands(n):
+    if (n and n > 20) or n in (1, -n) or (n % 5 not in [0, 1, 2] and n % 2):
+        return -1
+    return (n % 3 or 7) + 10 * (n and n - 1)
+
+
 def rounding(n):
     return (
         n // 4 * 1000 + n % -5 * 10 + (n >> 1) + abs(n) + min(n, 3, -n) + int(float(n) / 3) + n**2
@@ -106,7 +112,19 @@ def apply(x, *, function):
 
 @pytest.mark.parametrize(
     "function",
-    [collatz, first_factor, swaps, logic, rounding, nested, lists, floats, loop_else, deep_return],
+    [
+        collatz,
+        first_factor,
+        swaps,
+        logic,
+        operands,
+        rounding,
+        nested,
+        lists,
+        floats,
+        loop_else,
+        deep_return,
+    ],
 )
 def test_like_python(device, function):
     x = device.to_device(np.arange(-8, 24, dtype=np.int32))
@@ -154,6 +172,19 @@ def sometimes_set(n):
     return m
 
 
+def may_fall_off(n):
+    if n > 0:
+        return n
+
+
+def returns_two_types(n):
+    if n > 0:
+        if n > 5:
+            return n, n
+        return n
+    return 0
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [
@@ -163,6 +194,9 @@ def sometimes_set(n):
         (lambda n: [1, 2][n], "run time"),
         (changes_type, "i32"),
         (sometimes_set, "'m'"),
+        (may_fall_off, "the result"),
+        (returns_two_types, "the result"),
+        (lambda n: n > 0 and (m := n) and m, ":="),
         (in_place, "'sums' is changed in place"),
         (lambda n: n / 2, "use //"),
     ],
