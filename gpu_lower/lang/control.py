@@ -140,7 +140,7 @@ class _Loop(_Construct):
             if name == RESULT:
                 if isinstance(first, Undefined) and not isinstance(last, Undefined | None):
                     inits[at] = _unset_like(traced(last))
-            elif type(last) is Undefined and not isinstance(first, Undefined):
+            elif isinstance(last, Undefined) and not isinstance(first, Undefined):
                 inits[at] = last
         if all(map(operator.is_, inits, self.inits)):
             return False

@@ -229,6 +229,13 @@ def _annotations(function: types.FunctionType) -> dict[str, Any]:
     return found
 
 
+def _key(value: Any) -> object:
+    """1, 1.0 and True are equal as keys, as 0.0 and -0.0 are, and must not be here."""
+    if isinstance(value, tuple | list | dict):
+        return type(value), *map(_key, value.items() if isinstance(value, dict) else value)
+    return type(value), repr(value) if values.is_literal(value) else value
+
+
 class Kernel:
     """`kernel[grid, block](arguments)`. Keyword-only parameters are known at compile time."""
 
@@ -342,11 +349,7 @@ class Kernel:
     def specialised(
         self, types: dict[str, ParameterType], constants: dict[str, Any], config: LaunchConfig
     ) -> CompiledKernel:
-        # 1, 1.0 and True are equal as keys, and must not be here.
-        fixed = [
-            (name, repr(value) if isinstance(value, int | float | tuple | list | dict) else value)
-            for name, value in constants.items()
-        ]
+        fixed = [(name, _key(value)) for name, value in constants.items()]
         key = (
             *types.values(),
             *fixed,

@@ -73,7 +73,7 @@ def apply(x, *, function):
     x[L.thread()] = function(x[L.thread()])
 
 
-@pytest.mark.parametrize("seed", [*range(40), 821])
+@pytest.mark.parametrize("seed", [*range(40), 821, 881])
 def test_like_python(device, seed, tmp_path):
     (path := tmp_path / "drawn.py").write_text(Drawing(seed).function())
     function, x = runpy.run_path(str(path))["drawn"], np.arange(-8, 24, dtype=np.int32)

@@ -278,3 +278,14 @@ def test_printed_mlir_gives_the_same_ptx(device, tmp_path, capfd):
     assert status == 0
     ours, again = (re.sub(r"\s*\.(loc|file)\s.*", "", each) for each in (compiled.ptx, ptx))
     assert again == ours
+
+
+def test_compile_time_values_that_only_look_alike(device):
+    @L.kernel
+    def first(x, *, functions):
+        x[0] = functions[0]()
+
+    x = device.zeros(1, np.int32)
+    for n in range(4):
+        first[1, 1](x, functions=[lambda n=n: n])
+        assert x.to_host() == n
