@@ -41,6 +41,24 @@ assert calls["cuTensorMapEncodeTiled"] == 2, calls
 """
 
 
+TENSORS = """
+import sys, types, numpy as np, gpu_lower as gl, standin_driver
+device, calls = gl.device(), standin_driver.calls
+x, side = np.arange(64 * 32, dtype=np.float32).reshape(64, 32), device.stream()
+array = device.to_device(x)
+
+class Tensor:  # The fields of a PyTorch tensor that is x.T.
+    is_cuda, dtype, layout, shape = True, "f32", "strided", [32, 64]
+    get_device, stride, data_ptr = lambda _: 0, lambda _: (1, 32), lambda _: array.address
+
+for stream, waits in ((0, 0), (side.handle, 2)):
+    raw = types.SimpleNamespace(_cuda_getCurrentRawStream=lambda index: stream)
+    sys.modules["torch"] = types.SimpleNamespace(Tensor=Tensor, float32="f32", strided="strided", _C=raw)
+    assert (gl.kernels.transpose(Tensor()).to_host() == x).all()
+    assert calls["cuStreamWaitEvent"] == waits, calls
+"""
+
+
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
     program("cc")
@@ -66,7 +84,7 @@ def test_witnesses(python):
     assert done.stdout == "2 passed, 0 failed\n", done.stderr
 
 
-@pytest.mark.parametrize("script", [LEAKS, REPEATS], ids=["leaks", "repeats"])
+@pytest.mark.parametrize("script", [LEAKS, REPEATS, TENSORS], ids=["leaks", "repeats", "tensors"])
 def test_driver_calls(python, script):
     done = python("-c", script)
     assert done.returncode == 0, done.stderr
