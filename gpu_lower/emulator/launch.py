@@ -97,11 +97,14 @@ class Run:
             config.shared_bytes,
             layout.dynamic_start + config.shared_bytes,
         )
+        launch.shared_start = kernel.shared_start
         if self.is_checked:
             launch.shared_owned = Bytes(self._zeros(launch.shared_end))
-            for start, size in [(p.start, p.variable.size) for p in layout.shared.values()] + [
-                (layout.dynamic_start, config.shared_bytes)
-            ]:
+            for start, size in (
+                (kernel.shared_start, state.SHARED_START - kernel.shared_start),
+                *((p.start, p.variable.size) for p in layout.shared.values()),
+                (layout.dynamic_start, config.shared_bytes),
+            ):
                 ctypes.memset(launch.shared_owned.address + start, 1, size)
             launch.published = I32s(self._zeros(4 * launch.clusters * kernel.may_spin))
         if conflicts is not None:

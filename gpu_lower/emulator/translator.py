@@ -13,6 +13,7 @@ from gpu_lower.artifacts import cache
 from gpu_lower.emulator import isa, layout, loader
 from gpu_lower.emulator.emitter import Emitter, Unsupported
 from gpu_lower.emulator.isa.registers import special
+from gpu_lower.emulator.machine import state
 from gpu_lower.emulator.machine.scheduler import exit_thread, pop_frame
 from gpu_lower.emulator.native import compiler
 from gpu_lower.emulator.ptx.syntax import Function, Instruction, Label, Module, Register
@@ -180,6 +181,8 @@ class Translation:
             isa.is_system_call(module, each) for each in self.sites
         )
         self.uses_proxy = not words.isdisjoint(("wgmma", "bulk"))
+        reserves = "%reserved_smem_offset" in module.text
+        self.shared_start = state.RESERVED_START if reserves else state.SHARED_START
         name = loader.cache_key(module.text, entry.name, options)
         if stored := cache.read(name):
             code, self.stack_bytes = marshal.loads(stored)

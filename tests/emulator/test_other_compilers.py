@@ -45,6 +45,11 @@ def test_shuffles(nvcc):
     np.testing.assert_array_equal(nvcc("warp_scan", values, block=64), values.cumsum(1))
 
 
+def test_cooperative_groups(nvcc):
+    values = sample((2, 64), np.int32)
+    assert (nvcc("tile_sums", values, block=128) == values.sum(1, keepdims=True)).all()
+
+
 def test_library_functions(nvcc):
     x = np.linspace(-3, 3, 32, dtype=np.float32)
     expected = (

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gpu_lower.emulator.emitter import Emitter, Unsupported
-from gpu_lower.emulator.machine.state import SHARED_START, WARP, Block, Cluster, Launch, Thread
+from gpu_lower.emulator.machine.state import (
+    RESERVED_START,
+    SHARED_START,
+    WARP,
+    Block,
+    Cluster,
+    Launch,
+    Thread,
+)
 
 MULTIPROCESSORS = 132  # Of an H100 SXM.
 _CYCLES_PER_READ = 64
@@ -66,6 +74,13 @@ REGISTERS: dict[str, Callable[[Emitter], str]] = {
     "dynamic_smem_size": lambda e: e.own(Launch, "dynamic_bytes"),
     "total_smem_size": _total_shared,
     "aggr_smem_size": lambda e: e(f"add i64 {_total_shared(e)}, {SHARED_START}"),
+    **dict.fromkeys(
+        ("reserved_smem_offset_begin", "reserved_smem_offset_0"), lambda e: str(RESERVED_START)
+    ),
+    "reserved_smem_offset_1": lambda e: str(SHARED_START // 2),
+    **dict.fromkeys(
+        ("reserved_smem_offset_end", "reserved_smem_offset_cap"), lambda e: str(SHARED_START)
+    ),
     **dict.fromkeys(("clock", "clock64", "globaltimer", "globaltimer_lo"), _clock),
     **dict.fromkeys(("clock_hi", "globaltimer_hi"), lambda e: e(f"lshr i64 {_clock(e)}, 32")),
     **{f"envreg{number}": lambda e: "0" for number in range(32)},

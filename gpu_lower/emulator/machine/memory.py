@@ -21,7 +21,6 @@ from gpu_lower.emulator.machine.state import (
     RANK_SHIFT,
     READ_ONLY,
     SHARED,
-    SHARED_START,
     SHARED_WINDOW,
     SWAP_IF,
     WRITE,
@@ -61,7 +60,7 @@ def locate_shared(thread: Thread, site: int, address: int, size: int, kind: int)
     cluster, launch = thread.cluster, thread.cluster.launch
     address &= 0xFFFFFFFF
     rank, offset = address >> RANK_SHIFT, address & (1 << RANK_SHIFT) - 1
-    inside = rank < launch.blocks and SHARED_START <= offset <= launch.shared_end - size
+    inside = rank < launch.blocks and launch.shared_start <= offset <= launch.shared_end - size
     if CHECK and inside:
         for byte in range(offset, offset + size, 16):
             inside = inside and launch.shared_owned[byte] != 0

@@ -13,6 +13,7 @@ from gpu_lower.emulator.machine.state import (
     PROXY,
     RACE,
     RANK_SHIFT,
+    SHARED_START,
     SHARED_WINDOW,
     UNWRITTEN,
     WARP,
@@ -297,7 +298,9 @@ def touch(
             for byte in range(at, stop if is_same else at):
                 is_same = is_same and Bytes(byte)[0] == Bytes(value)[byte - pointer]
             if kind & ATOMIC and not value and not kind & ASYNC and is_shared and not cell[0]:
-                report(thread, UNWRITTEN, site, -1, generic_address(cluster, at), kind, 0)
+                # Libraries clear their reserved memory by atomics.
+                if (at - cluster.shared) % cluster.shared_stride >= SHARED_START:
+                    report(thread, UNWRITTEN, site, -1, generic_address(cluster, at), kind, 0)
             _check_write(thread, cell, site, at, mask, kind, is_same)
         elif cell[0] != _WIDELY_READ:
             _check_read(thread, cell, site, at, mask, kind, is_shared)

@@ -19,6 +19,7 @@ GLOBAL, SHARED, PRIVATE, GENERIC = range(4)
 SHARED_WINDOW, PRIVATE_WINDOW = 1 << 56, 2 << 56
 # As on an H100, a shared address holds its block's rank, and the first KiB is reserved.
 RANK_SHIFT, SHARED_START = 24, 1024
+RESERVED_START = 64  # From here to SHARED_START is for libraries, such as cooperative groups.
 PARAMETER_START, CONSTANT_START, LOCAL_START = 0x1000, 0x10_0000, 0x100_0000
 
 # Bits that describe an access.
@@ -128,6 +129,7 @@ class Launch(Record):
     constants: int
     constant_bytes: int
     symbols: Words  # The addresses of the module's globals.
+    shared_start: int
     shared_end: int
     dynamic_bytes: int
     shared_owned: Bytes  # For the checker: whether each byte belongs to a buffer.

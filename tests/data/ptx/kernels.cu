@@ -1,6 +1,7 @@
 // Kernels for nvcc to compile, so that the emulator runs PTX of a third kind.
 #include <assert.h>
 #include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 #include <cuda/barrier>
 #include <cuda_fp16.h>
 #include <mma.h>
@@ -68,4 +69,11 @@ extern "C" __global__ void __cluster_dims__(4) rotate(const int4 *values, int *r
   cluster.sync();
   result[64 * blockIdx.x + threadIdx.x] = cluster.map_shared_rank(own, (cluster.block_rank() + 1) % 4)[threadIdx.x];
   cluster.sync();
+}
+
+// A tile of two warps meets in the shared memory that is reserved for libraries.
+extern "C" __global__ void tile_sums(int *values) {
+  namespace cg = cooperative_groups;
+  auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  values[threadIdx.x] = cg::reduce(tile, values[threadIdx.x], cg::plus<int>());
 }
