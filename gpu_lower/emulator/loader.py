@@ -13,7 +13,7 @@ from gpu_lower.emulator.native import compiler
 from gpu_lower.llvm import jit
 
 _MODULES = (
-    "banks", "barriers", "clocks", "collectives", "copies", "faults", "fragments", "mbarriers", "memory", "numbers",
+    "banks", "barriers", "clocks", "collectives", "copies", "faults", "fragments", "map_edits", "mbarriers", "memory", "numbers",
     "scheduler", "shadow", "shared_loads", "tensors", "wgmma",
 )  # fmt: skip
 # Beside the bytecode, so that a fresh cache folder does not cost seconds of compiling.

@@ -79,6 +79,10 @@ _MESSAGES = {
         "misaligned box: a TMA copy's innermost coordinate must be a multiple of 16 bytes ({b} elements), but it is {a}",
         "a GPU stops here with an illegal instruction",
     ),
+    state.BAD_BOX: (
+        "a tensor map's inner box must be a multiple of 16 bytes, and no wider than its swizzle, but it is {a}",
+        "",
+    ),
     state.OUTSIDE_MASK: ("lane {b} runs '{opcode}', but is not in its mask {a:#010x}", ""),
     state.MIXED_COUNTS: ("threads meet at one barrier with different counts, {a} and {b}", ""),
 }

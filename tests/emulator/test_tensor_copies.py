@@ -101,3 +101,50 @@ def test_reduce(device, name, dtype, combine):
     device.load_ptx(ptx_kernel(body, MAP))["test"].launch([source, encode(device, target, (4, 16))])
     before[3:, 16:] = combine(before[3:, 16:], tile[:3, :8])
     np.testing.assert_array_equal(target.to_host(), before)
+
+
+def made_in_a_kernel(device, x, columns):
+    """A box of 8 rows from (2, 8), with the 64-byte swizzle."""
+    fields = {
+        "global_address": ["out"],
+        "rank": [1],
+        "box_dim": [f"0, {columns}", "1, 8"],
+        "global_dim": ["0, 40", "1, 6"],
+        "global_stride": ["0, 80"],
+        "element_stride": ["0, 1", "1, 1"],
+        "elemtype": [6],
+        "swizzle_mode": [2],
+    }
+    edits = "".join(
+        f"@%p0 tensormap.replace.tile.{name}.shared::cta.b1024.b{64 if name in ('global_address', 'global_stride') else 32} [tile], {each};"
+        for name, values in fields.items()
+        for each in values
+    )
+    body = f"""
+      ld.param.u64 %rd0, [scratch]; ld.param.u64 %rd1, [seen]; setp.eq.u32 %p0, thread, 0;
+      mov.u32 %r0, tile; mad.lo.u32 %r0, thread, 4, %r0; st.shared.u32 [%r0], 0; bar.warp.sync -1;
+      {edits} bar.warp.sync -1;
+      tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%rd0], [tile], 128;
+      fence.proxy.tensormap::generic.acquire.gpu [%rd0], 128; @!%p0 ret;
+      mbarrier.init.shared.b64 [bar], 1; fence.proxy.async;
+      mbarrier.arrive.expect_tx.shared.b64 _, [bar], 512;
+      cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [tile + 1024], {place((2, 8))}, [bar];
+      wait: mbarrier.try_wait.parity.shared.b64 %p1, [bar], 0; @!%p1 bra wait;
+      cp.async.bulk.global.shared::cta.bulk_group [%rd1], [tile + 1024], 512;
+      cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"""
+    text = ptx_kernel(body, ".param .u64 scratch", ".param .u64 seen").replace("8.0", "8.7", 1)
+    arrays = [device.to_device(x), device.zeros(128, np.uint8), device.zeros(512, np.uint8)]
+    device.load_ptx(text)["test"].launch(arrays, block=32)
+    return arrays[2].to_host()
+
+
+def test_a_map_made_in_a_kernel(device):
+    x = sample((6, 40), np.float16)
+    expected = swizzled(window(x, (2, 8), (8, 32)), 64)
+    np.testing.assert_array_equal(made_in_a_kernel(device, x, 32), expected)
+
+
+@pytest.mark.parametrize(("columns", "message"), [(0, "the value 0"), (40, "inner box.*it is 80")])
+def test_a_bad_map_made_in_a_kernel(checker, columns, message):
+    with pytest.raises(gl.DeviceError, match=message):
+        made_in_a_kernel(checker, sample((6, 40), np.float16), columns)

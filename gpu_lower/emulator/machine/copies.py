@@ -12,6 +12,7 @@ from gpu_lower.emulator.machine.shadow import touch
 from gpu_lower.emulator.machine.state import (
     ASYNC,
     ATOMIC,
+    BAD_BOX,
     BAD_MAP,
     BAD_OPERAND,
     GENERIC,
@@ -33,7 +34,7 @@ from gpu_lower.emulator.native.language import CHECK, I32s, Words, clear, copy_b
 
 _BYTES, _TENSOR_LOAD, _TENSOR_STORE, _ARRIVAL = range(4)
 SMALL_COPIES, BULK_STORES, PRODUCTS = range(3)
-_TILE_ALIGNMENT, _MAP_ALIGNMENT, _MAP_BYTES = 128, 64, 128
+_TILE_ALIGNMENT = 128
 
 
 def queue_of(thread: Thread, which: int) -> Queue:
@@ -327,8 +328,8 @@ def _tensor_copy(
     tensor = copy.tensor
     copy_bytes(
         tensor.address,
-        locate(thread, site, GENERIC, map_at, _MAP_BYTES, _MAP_ALIGNMENT, 0),
-        _MAP_BYTES,
+        locate(thread, site, GENERIC, map_at, tensors.MAP_BYTES, tensors.MAP_ALIGNMENT, 0),
+        tensors.MAP_BYTES,
     )
     is_map = tensor[tensors.FORMAT] >> tensors.TAG_SHIFT == tensors.MAP_TAG
     if not is_map or tensors.format_byte(tensor, tensors.RANK) != rank:
@@ -346,6 +347,14 @@ def _tensor_copy(
         if kind == _TENSOR_STORE and thread.args[axis] < 0:
             fail(thread, NEGATIVE_STORE, site, 0, thread.args[axis], 0)
     width = tensors.format_byte(tensor, tensors.WIDTH)
+    row_bytes, span = (
+        tensors.extent(tensor, 0) * width,
+        tensors.format_byte(tensor, tensors.SWIZZLE),
+    )
+    if (
+        row_bytes & 15 or 16 < span < row_bytes
+    ):  # The driver refuses these, but a kernel can make one.
+        fail(thread, BAD_BOX, site, 0, row_bytes, 0)
     if thread.args[0] * width & 15:
         fail(thread, MISALIGNED_BOX, site, 0, thread.args[0], 16 // width)
     copy.size = tensors.box_bytes(tensor)

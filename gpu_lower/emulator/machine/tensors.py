@@ -23,6 +23,7 @@ ADDRESS, FORMAT, STRIDES, DIMS, BOX, STEPS, COORDINATES, TENSOR_WORDS = 0, 1, 2,
 # The bytes of FORMAT, below a tag.
 RANK, WIDTH, TYPE, SWIZZLE, NAN_FILL = range(5)
 MAP_TAG, TAG_SHIFT = 0x746D61, 40
+MAP_BYTES, MAP_ALIGNMENT = 128, 64
 BOX_BITS, STEP_BITS = 12, 4
 
 
@@ -35,7 +36,7 @@ def _step(tensor: Words, axis: int) -> int:
     return tensor[STEPS] >> STEP_BITS * axis & 15 if axis else 1
 
 
-def _extent(tensor: Words, axis: int) -> int:
+def extent(tensor: Words, axis: int) -> int:
     return ((tensor[BOX] >> BOX_BITS * axis & 4095) + _step(tensor, axis) - 1) // _step(
         tensor, axis
     )
@@ -44,7 +45,7 @@ def _extent(tensor: Words, axis: int) -> int:
 def box_bytes(tensor: Words) -> int:
     size = format_byte(tensor, WIDTH)
     for axis in range(format_byte(tensor, RANK)):
-        size *= _extent(tensor, axis)
+        size *= extent(tensor, axis)
     return size
 
 
@@ -57,8 +58,8 @@ def _row_start(tensor: Words, row: int) -> int:
     """The global address of the start of a row of the tensor, or 0 if it is out of bounds."""
     address = tensor[ADDRESS]
     for axis in range(1, format_byte(tensor, RANK)):
-        index = tensor[COORDINATES + axis] + row % _extent(tensor, axis) * _step(tensor, axis)
-        row //= _extent(tensor, axis)
+        index = tensor[COORDINATES + axis] + row % extent(tensor, axis) * _step(tensor, axis)
+        row //= extent(tensor, axis)
         if not 0 <= index < tensor[DIMS + axis]:
             return 0
         address += index * tensor[STRIDES + axis - 1]
@@ -96,7 +97,7 @@ def transfer(copy: Copy, is_load: bool, moves: bool, slot: int, read_slot: int, 
     """Walk a box: either to move it, or at issue to check it against the accesses before."""
     thread, tensor, site = copy.thread, copy.tensor, copy.site
     width, span = format_byte(tensor, WIDTH), format_byte(tensor, SWIZZLE)
-    tile, row_bytes = copy.target if is_load else copy.source, _extent(tensor, 0) * width
+    tile, row_bytes = copy.target if is_load else copy.source, extent(tensor, 0) * width
     left = tensor[COORDINATES] * width
     low, high = max(-left, 0), min(tensor[DIMS] * width - left, row_bytes)
     written = WRITE | ASYNC | PROXY | (ATOMIC if copy.operation >= 0 else 0)
