@@ -74,9 +74,8 @@ class EmulatorDriver(Driver):
         return MEMORY.holding(address) is not None
 
     def is_host_memory(self, address: int) -> bool:
-        reader, writer = (
-            os.pipe()
-        )  # The system refuses to write from an address that is not mapped.
+        # The system refuses to write from an address that is not mapped.
+        reader, writer = os.pipe()
         try:
             return bool(os.write(writer, (ctypes.c_char * 1).from_address(address)))
         except OSError:

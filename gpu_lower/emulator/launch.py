@@ -179,9 +179,8 @@ class Run:
 
     def _in_parallel(self, cluster: Cluster, statuses: dict[int, int]) -> None:
         statuses[cluster.address] = self.kernel.machine.run(cluster.address)
-        self.record.next_cluster = (
-            self.record.clusters
-        )  # Earlier clusters finish, so the first fault wins.
+        # Earlier clusters finish, so the first fault wins.
+        self.record.next_cluster = self.record.clusters
 
     def _work(
         self, statuses: dict[int, int], cluster: Cluster | None, done: threading.Event

@@ -27,9 +27,8 @@ from gpu_lower.lang.values import (
     from_index,
 )
 
-_STATIC_LIMIT = (
-    32 << 10
-)  # Beyond this, shared arrays go in dynamic shared memory and have no names.
+# Beyond this, shared arrays go in dynamic shared memory and have no names.
+_STATIC_LIMIT = 32 << 10
 _WIDEST_ACCESS = 16
 _ATOMICS = {
     "add": ("addf", "addi", "addi"),
@@ -62,9 +61,8 @@ class Array(Traced):
         return [self.memref]
 
     def rebuilt(self, leaves: Sequence[Value]) -> Self:
-        current().written_arguments |= (
-            self._arguments
-        )  # Which array it is can no longer be followed.
+        # Which array it is can no longer be followed.
+        current().written_arguments |= self._arguments
         return type(self)(leaves[0], self.dtype)
 
     @property

@@ -60,9 +60,8 @@ def _layout(type: Any) -> Any:
         return dtype_of(type.name.removesuffix("ean"))
     if isinstance(type, types.BaseTuple):
         return tuple(map(_layout, type))
-    if isinstance(
-        type, types.RangeType | types.RangeIteratorType
-    ):  # The next value, how many are left, the step.
+    # The next value, how many are left, the step.
+    if isinstance(type, types.RangeType | types.RangeIteratorType):
         return (_layout(getattr(type, "dtype", None) or type.yield_type),) * 3
     if isinstance(type, types.Pair):
         return _layout(type.first_type), _layout(type.second_type)

@@ -131,9 +131,8 @@ def trace_kernel(
     b.loc = loc
     _add_fences(trace)
     trace.prologue_end.erase()
-    if (
-        trace.sets_registers
-    ):  # Without this, ptxas cannot tell how many registers a thread starts with.
+    # Without this, ptxas cannot tell how many registers a thread starts with.
+    if trace.sets_registers:
         kernel.attrs["nvvm.minctasm"] = Number(1, I32)
     _check(trace, kernel)
     name = kernel.attrs["sym_name"] = unique_name(

@@ -63,9 +63,8 @@ class Assembly:
     def _add(self, value: Value, constraint: str = "") -> str:
         b, type = self.b, _carrier(value.type)
         if isinstance(value.type, PointerType) and type is not value.type:
-            cast = value.made_by(
-                "llvm.addrspacecast"
-            )  # A block's own address is valid in its cluster.
+            # A block's own address is valid in its cluster.
+            cast = value.made_by("llvm.addrspacecast")
             value = b(
                 "llvm.ptrtoint",
                 cast.source if cast and cast.source.type.space == SHARED_SPACE else value,

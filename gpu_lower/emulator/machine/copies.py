@@ -351,9 +351,8 @@ def _tensor_copy(
         tensors.extent(tensor, 0) * width,
         tensors.format_byte(tensor, tensors.SWIZZLE),
     )
-    if (
-        row_bytes & 15 or 16 < span < row_bytes
-    ):  # The driver refuses these, but a kernel can make one.
+    # The driver refuses these, but a kernel can make one.
+    if row_bytes & 15 or 16 < span < row_bytes:
         fail(thread, BAD_BOX, site, 0, row_bytes, 0)
     if thread.args[0] * width & 15:
         fail(thread, MISALIGNED_BOX, site, 0, thread.args[0], 16 // width)

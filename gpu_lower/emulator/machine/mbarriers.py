@@ -97,9 +97,8 @@ def initialise(thread: Thread, site: int, space: int, address: int, count: int) 
             barrier.gathered, barrier.released = new_clock(cluster), new_clock(cluster)
         if is_new:
             barrier.slot = new_slot(cluster)
-        epoch = barrier.gathered[
-            barrier.slot
-        ]  # It keeps counting, so that old copies stay ordered.
+        # It keeps counting, so that old copies stay ordered.
+        epoch = barrier.gathered[barrier.slot]
         forget(cluster, barrier.gathered)
         forget(cluster, barrier.released)
         barrier.gathered[barrier.slot] = epoch

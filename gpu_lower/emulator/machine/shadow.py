@@ -130,9 +130,8 @@ def _remember(thread: Thread, head: I32s, site: int, bits: int, agent: int, cloc
     while link[0]:
         access = launch.accesses.nth(link[0])
         if access.cluster != cluster.number:
-            if (
-                foreign & access.bits & 15 == access.bits & 15
-            ):  # One from another cluster is enough.
+            # One from another cluster is enough.
+            if foreign & access.bits & 15 == access.bits & 15:
                 _drop(launch, link)
                 continue
             foreign |= access.bits if not access.bits >> 8 & ATOMIC or bits >> 8 & ATOMIC else 0
