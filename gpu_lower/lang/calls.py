@@ -36,6 +36,12 @@ def without(counters: list[str], names: list[str], values: tuple[Any, ...]) -> t
     )
 
 
+def defined(value: Any) -> Any:
+    if isinstance(value, Undefined):
+        raise error(f"this returns {value.description}")
+    return value
+
+
 def result(value: Any) -> Any:
     return None if type(value) is Undefined else value
 

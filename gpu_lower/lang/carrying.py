@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
-from collections.abc import Collection, Iterator, Sequence
-from types import FrameType, FunctionType
+from collections.abc import Iterator, MutableSequence, Sequence
+from types import FrameType, FunctionType, GeneratorType
 from typing import Any, NoReturn
 
 import numpy as np
 
 from gpu_lower.ir.core import Value
-from gpu_lower.lang.trace import error, is_users
+from gpu_lower.lang.trace import current, error, is_users
 from gpu_lower.lang.values import Number, Traced, as_number, default_dtype, describe, is_literal
 
-_WATCH_DEPTH = 4
+_WATCH_DEPTH, _WATCHED_BYTES = 4, 1 << 20
+_UNWATCHED = ("gpu_lower.", "builtins", "numpy", "numba")  # The modules of their types.
 
 
 class Undefined:
@@ -48,7 +50,7 @@ for _name in (
     *_BINARY,
     *(f"r{name}" for name in _BINARY),
     *("eq", "ne", "lt", "le", "gt", "ge", "neg", "invert", "abs", "bool", "index", "format"),
-    *("getattr", "call", "getitem", "setitem", "iter"),
+    *("getattr", "call", "getitem", "setitem", "iter", "len"),
 ):
     setattr(Undefined, f"__{_name}__", Undefined._refuse)
 
@@ -118,30 +120,64 @@ def disagreement(name: str, first: Any, second: Any, where: tuple[str, str]) -> 
     return f"{name}, which is {describe(first)} {where[0]} but {describe(second)} {where[1]}"
 
 
+def _position(iterator: Any) -> list[Any]:
+    """What shows that an iterator has advanced."""
+    if isinstance(iterator, GeneratorType):
+        frame = iterator.gi_frame
+        return [frame.f_lasti, *frame.f_locals.values()] if frame else []
+    if type(iterator).__module__ == "builtins" and hasattr(iterator, "__length_hint__"):
+        return [iterator.__length_hint__()]
+    return [repr(iterator).encode(), *gc.get_referents(iterator)]
+
+
 def _contents(thing: Any) -> list[Any] | None:
-    if isinstance(thing, list | tuple | set | bytearray):
+    if isinstance(thing, Undefined):
+        return None
+    if isinstance(thing, tuple | set | MutableSequence):
         return list(thing)
     if isinstance(thing, dict):
         return [*thing.keys(), *thing.values()]
-    module = getattr(type(thing), "__module__", "")
-    if (
-        not isinstance(thing, Undefined)
-        and not callable(thing)
-        and not module.startswith(("gpu_lower.", "builtins", "numpy"))
-    ):
-        return _contents(getattr(thing, "__dict__", None))
-    return [thing.tobytes()] if isinstance(thing, np.ndarray) and thing.size <= 4096 else None
+    if isinstance(thing, np.ndarray):
+        return [thing.tobytes()] if thing.nbytes <= _WATCHED_BYTES else None
+    kind = type(thing)
+    if isinstance(thing, Iterator) and kind.__module__ in ("builtins", "itertools"):
+        return _position(thing)
+    if callable(thing) or kind.__module__.startswith(_UNWATCHED):
+        return None
+    slots = [each for owner in kind.__mro__ for each in getattr(owner, "__slots__", ())]
+    fields = {name: getattr(thing, name, None) for name in slots if not name.startswith("__")}
+    return _contents({**getattr(thing, "__dict__", {}), **fields})
+
+
+def _differ(before: list[Any], after: list[Any]) -> bool:
+    return len(after) != len(before) or any(
+        a is not b and not (type(a) is type(b) and isinstance(a, bytes | int | float) and a == b)
+        for a, b in zip(before, after, strict=True)
+    )
+
+
+def _changed_in_place(name: str, why: str) -> Exception:
+    return error(
+        f"'{name}' is changed in place {why}, which cannot be traced",
+        "assign a new value to a local variable instead, or use unroll()",
+    )
+
+
+def check_frozen() -> None:
+    for name, thing, items in current().frozen:
+        if _differ(items, thing):
+            raise _changed_in_place(name, "after a run-time choice made it one of several lists")
 
 
 class Watch:
     """Tracing runs a body once, whatever happens at run time, so it must not change Python's objects."""
 
-    def __init__(self, frame: FrameType, assigned: Collection[str]) -> None:
+    def __init__(self, frame: FrameType, assigned: Sequence[str]) -> None:
         self._seen: dict[int, tuple[str, Any, list[Any]]] = {}
         self._cells: list[tuple[str, Any, Any]] = []
         self._globals: list[tuple[dict[str, Any], str, Any]] = []
-        self._assigned = assigned
-        for name, thing in list(frame.f_locals.items()):
+        self._assigned, self._locals = assigned, dict(frame.f_locals)
+        for name, thing in self._locals.items():
             self._add(name, thing, _WATCH_DEPTH)
         self._add_globals(frame.f_globals, frame.f_code.co_names, _WATCH_DEPTH)
 
@@ -168,14 +204,14 @@ class Watch:
         changed = [name for name, cell, value in self._cells if cell.cell_contents is not value]
         changed += [name for scope, name, value in self._globals if scope.get(name) is not value]
         for name, thing, before in self._seen.values():
-            after = _contents(thing) or []
-            if len(after) != len(before) or any(
-                a is not b and not (type(a) is bytes and a == b)
-                for a, b in zip(before, after, strict=True)
-            ):
-                changed.append(name)
+            changed += [name] * _differ(before, _contents(thing) or [])
         if changed:
-            raise error(
-                f"'{changed[0]}' is changed in place under a run-time branch or loop, which cannot be traced",
-                "assign a new value to a local variable instead, or use unroll()",
-            )
+            raise _changed_in_place(changed[0], "under a run-time branch or loop")
+
+    def freeze(self, values: Sequence[Any]) -> None:
+        """A carried list is a copy. Where the original has another name, neither may change again."""
+        for name, new in zip(self._assigned, values, strict=True):
+            old = self._locals.get(name)
+            if type(old) is list and new is not old:
+                if sum(each is old for each in self._locals.values()) > 1:
+                    current().frozen += [(name, x, list(x)) for x in (old, new) if type(x) is list]

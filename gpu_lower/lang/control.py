@@ -81,14 +81,16 @@ class If(_Construct):
         if not isinstance(self.condition, Number):
             yield self.condition, self.values
             return
-        before, blocks, sides = self.values, (Block(), Block()), []
+        before, blocks, sides, watches = self.values, (Block(), Block()), [], []
         op = self.open("scf.if", self.condition.value, regions=[Region([each]) for each in blocks])
         for block in blocks:
             self.enter(block)
+            watches.append(self.watch)
             yield block is blocks[0], before
             sides.append(self.values)
             self.leave()
         self._merge(op, blocks, sides)
+        watches[0].freeze(self.values)
 
     def _merge(self, op: Op, blocks: Sequence[Block], sides: list[Values]) -> None:
         b, merged = builder(), []
@@ -174,6 +176,7 @@ class _Loop(_Construct):
             else each
             for name, each in zip(self.names, rebuilt(self.inits, iter(op.results)), strict=True)
         )
+        self.watch.freeze(self.values)
 
 
 class For(_Loop):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gpu_lower.lang.control import RESULT
-from gpu_lower.lang.templates import RETURNED, SCOPES, template
+from gpu_lower.lang.templates import HELPERS, RETURNED, SCOPES, template
 
 
 def always_returns(statements: list[ast.stmt]) -> bool:
@@ -69,7 +69,7 @@ class Exits:
     def statement(self, node: ast.stmt, loop: int) -> tuple[list[ast.stmt], set[str]]:
         if isinstance(node, ast.Return):
             return template(
-                f"{RESULT} = VALUE; {RETURNED} = True",
+                f"{RESULT} = {HELPERS}.defined(VALUE); {RETURNED} = True",
                 node,
                 VALUE=node.value or ast.Constant(None),
             ), {RETURNED}

@@ -50,6 +50,7 @@ class Trace:
         self.sets_registers = self.writes_tiles = self.has_barriers = self.has_products = False
         # Barriers that need a proxy fence first, if tiles are written.
         self.releases: list[Op] = []
+        self.frozen: list[tuple[str, list[Any], list[Any]]] = []  # Names, lists and their items.
         self.written_arguments: set[int] = set()
         self.globals_read: dict[
             tuple[int, str], Callable[[], bool]

@@ -1,5 +1,6 @@
 """Ordinary Python in a kernel does what it does outside one."""
 
+import collections
 import math
 import re
 
@@ -172,6 +173,36 @@ def sometimes_set(n):
     return m
 
 
+def advances(n):
+    numbers = iter([1, 2, 3])
+    for _ in range(n):
+        n += next(numbers)
+    return n
+
+
+def has_a_queue(n):
+    queue = collections.deque()
+    if n > 0:
+        queue.append(n)
+    return len(queue)
+
+
+def has_an_alias(n):
+    first = second = [1]
+    if n > 0:
+        first = [2]
+    second[0] = 3
+    return first[0]
+
+
+def returns_a_counter(n):
+    for i in range(n):
+        n += i
+    if n > 0:
+        return i
+    return 0
+
+
 def may_fall_off(n):
     if n > 0:
         return n
@@ -194,6 +225,10 @@ def returns_two_types(n):
         (lambda n: [1, 2][n], "run time"),
         (changes_type, "i32"),
         (sometimes_set, "'m'"),
+        (advances, "'numbers' is changed in place"),
+        (has_a_queue, "'queue' is changed in place"),
+        (has_an_alias, "'first' is changed in place"),
+        (returns_a_counter, "'i'"),
         (may_fall_off, "the result"),
         (returns_two_types, "the result"),
         (lambda n: n > 0 and (m := n) and m, ":="),
