@@ -12,11 +12,13 @@ from collections.abc import Callable
 from typing import Any
 
 from gpu_lower.lang import control, functions
-from gpu_lower.lang.carrying import Undefined
+from gpu_lower.lang.carrying import Undefined, stays_the_same
 from gpu_lower.lang.rewriting import Rewriter
 from gpu_lower.lang.templates import HELPERS, template
 from gpu_lower.lang.trace import current, error, is_users
 from gpu_lower.lang.values import Number, is_literal
+
+_LIBRARIES = {"gpu_lower", "numba", "numpy", *sys.stdlib_module_names}
 
 
 def unset(name: str) -> Undefined:
@@ -105,22 +107,18 @@ def _rewritten(code: types.CodeType, file: str, text: str) -> types.CodeType | N
 def _remember_globals(function: types.FunctionType) -> None:
     """A kernel is traced again when a global or an enclosing variable that it read has changed."""
     reads, code = current().globals_read, function.__code__
-    codes = [code, *(each for each in code.co_consts if isinstance(each, types.CodeType))]
-    for name in function.__globals__.keys() & {name for each in codes for name in each.co_names}:
-        scope, value = function.__globals__, function.__globals__[name]
-        if not isinstance(value, types.ModuleType):
-            reads[id(scope), name] = _unchanged(functools.partial(scope.get, name), value)
+    codes, scopes = [code], [function.__globals__]
+    for each in codes:
+        codes += [inner for inner in each.co_consts if isinstance(inner, types.CodeType)]
+    names = {name for each in codes for name in each.co_names}
+    for scope in scopes:
+        for name in scope.keys() & names:
+            if not isinstance(value := scope[name], types.ModuleType):
+                reads[id(scope), name] = stays_the_same(functools.partial(scope.get, name))
+            elif value.__name__.partition(".")[0] not in _LIBRARIES:
+                scopes += [vars(value)] * all(each is not vars(value) for each in scopes)
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        reads[id(cell), name] = _unchanged(
-            functools.partial(getattr, cell, "cell_contents"), cell.cell_contents
-        )
-
-
-def _unchanged(read: Callable[[], Any], value: Any) -> Callable[[], bool]:
-    if isinstance(value, list | dict | set):
-        text = repr(value)
-        return lambda: repr(read()) == text
-    return lambda: read() is value
+        reads[id(cell), name] = stays_the_same(functools.partial(getattr, cell, "cell_contents"))
 
 
 def traceable(function: types.FunctionType) -> Callable[..., Any]:

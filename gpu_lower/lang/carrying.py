@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import itertools
-from collections.abc import Iterator, MutableSequence, Sequence
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from types import FrameType, FunctionType, GeneratorType
 from typing import Any, NoReturn
 
@@ -153,6 +153,22 @@ def _differ(before: list[Any], after: list[Any]) -> bool:
     return len(after) != len(before) or any(
         a is not b and not (type(a) is type(b) and isinstance(a, bytes | int | float) and a == b)
         for a, b in zip(before, after, strict=True)
+    )
+
+
+def stays_the_same(read: Callable[[], Any]) -> Callable[[], bool]:
+    """A test that `read` still gives the same object, with the same things in it."""
+    value, found, work = read(), {}, [(read(), _WATCH_DEPTH)]
+    for thing, depth in work:
+        if depth and id(thing) not in found and (items := _contents(thing)) is not None:
+            found[id(thing)] = thing, items
+            work += [(each, depth - 1) for each in items[:256]]
+    mutable = [pair for pair in found.values() if not isinstance(pair[0], tuple)]
+    if not mutable:
+        return lambda: read() is value
+    return lambda: (
+        read() is value
+        and not any(_differ(items, _contents(thing) or []) for thing, items in mutable)
     )
 
 

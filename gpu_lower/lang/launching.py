@@ -18,6 +18,7 @@ from gpu_lower.ir.core import Block, Region
 from gpu_lower.ir.printer import print_op
 from gpu_lower.ir.verifier import verify
 from gpu_lower.lang import tensor_maps, values
+from gpu_lower.lang.carrying import stays_the_same
 from gpu_lower.lang.dtypes import ArrayType, DType, dtype_of
 from gpu_lower.lang.placing import device_of
 from gpu_lower.lang.tensor_maps import HostMap, MapType
@@ -75,6 +76,11 @@ class CompiledKernel:
         )
         self.shared_bytes, self.written_arguments = trace.shared_bytes, trace.written_arguments
         self.checks = list(trace.globals_read.values())
+        self.checks += [
+            stays_the_same(functools.partial(constants.get, name))
+            for name, value in constants.items()
+            if hasattr(value, "__dict__") and not callable(value)
+        ]
         self._loaded: WeakKeyDictionary[Device, tuple[int, object]] = WeakKeyDictionary()
 
     def _require_cubin(self) -> bytes:

@@ -3,6 +3,7 @@
 import collections
 import math
 import re
+import types
 
 import numpy as np
 import pytest
@@ -324,3 +325,29 @@ def test_compile_time_values_that_only_look_alike(device):
     for n in range(4):
         first[1, 1](x, functions=[lambda n=n: n])
         assert x.to_host() == n
+
+
+class Settings:
+    size = 0
+
+
+def test_changed_fields_recompile(device, monkeypatch):
+    module, table, settings = types.ModuleType("settings"), np.zeros(1, np.int32), Settings()
+    monkeypatch.setitem(globals(), "MODULE", module)
+
+    @L.kernel
+    def total(x, *, given):
+        x[0] = MODULE.size + table[0] + given.size  # noqa: F821
+
+    x, module.size = device.zeros(1, np.int32), 0
+    for expected, change in enumerate(
+        [
+            lambda: None,
+            lambda: vars(module).update(size=1),
+            lambda: table.fill(1),
+            lambda: vars(settings).update(size=1),
+        ]
+    ):
+        change()
+        total[1, 1](x, given=settings)
+        assert x.to_host() == expected
