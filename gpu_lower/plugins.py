@@ -233,16 +233,9 @@ def _installed(search: tuple[str, ...]) -> list[Plugin]:
 def active(given: Source | Iterable[Source] = ()) -> list[Plugin]:
     """The installed plugins, those of `use`, and these."""
     plugins = list(_installed(tuple(sys.path)))
-    for each in (
-        *_in_use.get(),
-        *(
-            given
-            if isinstance(given, Iterable) and not isinstance(given, str)
-            else [given]
-            if given
-            else ()
-        ),
-    ):
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [given] if given else []
+    for each in (*_in_use.get(), *given):
         if not isinstance(each, Plugin | str | os.PathLike):
             raise UsageError(
                 f"error: a plugin is a Plugin or a file's path, not {type(each).__name__}"

@@ -106,7 +106,7 @@ def attention(q: Any, k: Any, v: Any, causal: bool = False, *, out: Any = None) 
 
     With `causal`, query `i` sees keys 0 to `i`.
     """
-    with operands.on_device(q=q, k=k, v=v, out=out) as (q, k, v, out):
+    with operands.on_device({"q": q, "k": k, "v": v}, out=out) as (q, k, v, out):
         fits = (
             q.ndim == k.ndim == 4
             and k.shape == v.shape

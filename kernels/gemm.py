@@ -259,7 +259,7 @@ def matmul(
 
     `activation` is "relu", "gelu" or a `@numba.njit` function of one number.
     """
-    with operands.on_device(a=a, b=b, bias=bias, out=out) as (a, b, bias, out):
+    with operands.on_device({"a": a, "b": b}, bias=bias, out=out) as (a, b, bias, out):
         require(
             a.ndim == b.ndim == 2 and a.shape[1] == b.shape[0],
             f"matmul takes MxK and KxN, but 'a' is {a.shape} and 'b' is {b.shape}",

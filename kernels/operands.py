@@ -20,13 +20,14 @@ _THREADS, _MAX_BLOCKS = 256, 4096
 
 
 @contextlib.contextmanager
-def on_device(**given: Any) -> Iterator[list[Any]]:
-    """The named arguments as device arrays. A bias or an output may be None."""
+def on_device(required: dict[str, Any], **optional: Any) -> Iterator[list[Any]]:
+    """The named arguments as device arrays. An optional one may be None."""
+    given = required | optional
     arrays = interop.Arguments(device_of(given.values()), DEFAULT_STREAM)
     try:
         yield [
             None
-            if each is None and name in ("bias", "out")
+            if each is None and name in optional
             else arrays.take(each, f"the argument '{name}'")
             for name, each in given.items()
         ]

@@ -61,7 +61,7 @@ def softmax_kernel(x: Any, y: Any, *, width: int) -> None:
 
 def softmax(x: Any, *, out: Any = None) -> DeviceArray:
     """Along the last axis of an array of f16, bf16 or f32, computed in f32."""
-    with operands.on_device(x=x, out=out) as (x, out):
+    with operands.on_device({"x": x}, out=out) as (x, out):
         require(
             x.ndim and dtype_of(x.dtype) in (L.f16, L.bf16, L.f32),
             f"softmax takes rows of f16, bf16 or f32, but 'x' is {x.dtype} of shape {x.shape}",

@@ -35,7 +35,7 @@ def transpose_kernel(x: Any, y: Any, across: Any) -> None:
 
 def transpose(x: Any, *, out: Any = None) -> DeviceArray:
     """A matrix's transpose, as a new row-major array."""
-    with operands.on_device(x=x, out=out) as (x, out):
+    with operands.on_device({"x": x}, out=out) as (x, out):
         require(x.ndim == 2, f"transpose takes a matrix, but 'x' has the shape {x.shape}")
         out = x.device.empty(x.shape[::-1], x.dtype) if out is None else out
         operands.check_output(out, x.shape[::-1])

@@ -12,11 +12,12 @@ from collections.abc import Callable
 from typing import Any
 
 from gpu_lower.lang import control, functions
-from gpu_lower.lang.carrying import Undefined, stays_the_same
+from gpu_lower.lang.carrying import Undefined
 from gpu_lower.lang.rewriting import Rewriter
 from gpu_lower.lang.templates import HELPERS, template
 from gpu_lower.lang.trace import current, error, is_users
 from gpu_lower.lang.values import Number, is_literal
+from gpu_lower.lang.watching import stays_the_same
 
 _LIBRARIES = {"gpu_lower", "numba", "numpy", *sys.stdlib_module_names}
 
@@ -145,9 +146,7 @@ def traceable(function: types.FunctionType) -> Callable[..., Any]:
 
 
 def _range(*bounds: Any) -> Any:
-    if all(map(is_literal, bounds)):
-        return range(*bounds)
-    return control.Range(*((0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1))[:3])
+    return range(*bounds) if all(map(is_literal, bounds)) else control.Range(*bounds)
 
 
 def callable_in_kernel(function: Any) -> Any:

@@ -9,19 +9,21 @@ from typing import Any
 
 from gpu_lower.ir.core import Block, Op, Region, types_of
 from gpu_lower.lang import carrying
-from gpu_lower.lang.carrying import Conflict, Undefined, Watch, agree, leaves, rebuilt, traced
+from gpu_lower.lang.carrying import Conflict, Undefined, agree, leaves, rebuilt, traced
 from gpu_lower.lang.dtypes import boolean
 from gpu_lower.lang.functions import where
 from gpu_lower.lang.trace import builder, error, require, user_frame
 from gpu_lower.lang.values import Number, Scalar, aligned, describe, is_literal
+from gpu_lower.lang.watching import Watch
 
 RESULT = "_result_"  # The variable that holds what a function will return.
 Values = tuple[Any, ...]
 
 
 class Range:
-    def __init__(self, start: Any, stop: Any, step: Any) -> None:
-        self.start, self.stop, self.step = start, stop, step
+    def __init__(self, *bounds: Any) -> None:
+        padded = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)
+        self.start, self.stop, self.step = padded[:3]
 
     def __iter__(self) -> Iterator[Any]:
         raise error("this range has run-time bounds, so only a for statement can use it")

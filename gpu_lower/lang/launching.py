@@ -18,11 +18,11 @@ from gpu_lower.ir.core import Block, Region
 from gpu_lower.ir.printer import print_op
 from gpu_lower.ir.verifier import verify
 from gpu_lower.lang import tensor_maps, values
-from gpu_lower.lang.carrying import stays_the_same
 from gpu_lower.lang.dtypes import ArrayType, DType, dtype_of
 from gpu_lower.lang.placing import device_of
 from gpu_lower.lang.tensor_maps import HostMap, MapType
 from gpu_lower.lang.tracing import ParameterType, trace_kernel
+from gpu_lower.lang.watching import stays_the_same
 from gpu_lower.llvm import pool
 from gpu_lower.reading import without_collection
 from gpu_lower.runtime import interop, launch_rules

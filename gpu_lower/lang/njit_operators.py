@@ -12,6 +12,7 @@ import numpy as np
 
 from gpu_lower.dialects import scf
 from gpu_lower.lang import functions
+from gpu_lower.lang.control import Range
 from gpu_lower.lang.dtypes import DType, boolean, f64, i32, i64, u64
 from gpu_lower.lang.functions import float_function, where
 from gpu_lower.lang.trace import builder, current
@@ -116,7 +117,8 @@ def _extreme(function: Any, values: Sequence[Any], result: DType) -> Any:
 
 
 def _range(bounds: Sequence[Any], dtype: DType) -> tuple[Any, Any, Any]:
-    start, stop, step = map(dtype, ((0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1))[:3])
+    given = Range(*bounds)
+    start, stop, step = map(dtype, (given.start, given.stop, given.step))
     _raise_unless(step != 0, "ValueError: range() arg 3 must not be zero")
     count = where(
         step > 0,

@@ -127,7 +127,6 @@ while {c}.test(TEST, {state}):
         )
 
     def visit_Assert(self, node: ast.Assert) -> Any:
-
         return template(
             f"{HELPERS}.control.assertion(TEST, lambda: MESSAGE)",
             node,

@@ -16,7 +16,7 @@ from gpu_lower.ir.attributes import UNIT, Number
 from gpu_lower.ir.core import Op, Region, types_of, unique_name
 from gpu_lower.ir.location import Invalid, LocatedError
 from gpu_lower.ir.types import I32, FunctionType
-from gpu_lower.lang import calls, carrying
+from gpu_lower.lang import calls, watching
 from gpu_lower.lang.arrays import Array, memref_type
 from gpu_lower.lang.dtypes import ArrayType, DType
 from gpu_lower.lang.tensor_maps import MapType, TensorMap
@@ -45,7 +45,7 @@ def _parameter(trace: Trace, index: int, type: ParameterType) -> Any:
 def _run(trace: Trace, function: types.FunctionType, arguments: dict[str, Any]) -> None:
     try:
         returned = calls.traceable(function)(**arguments)
-        carrying.check_frozen()
+        watching.check_frozen()
     except Exception as error:
         if isinstance(error, Error) and not isinstance(error, Invalid):
             raise

@@ -223,10 +223,10 @@ def _check_write(
                 _drop(launch, link)
 
 
-def _cells(thread: Thread, site: int, pointer: int) -> I32s:
+def _cells(thread: Thread, site: int, pointer: int, is_shared: bool) -> I32s:
     """The two list heads of a word, with those of later words after them."""
     cluster, launch = thread.cluster, thread.cluster.launch
-    if _is_shared(cluster, pointer):
+    if is_shared:
         return I32s(cluster.shadow.address + (pointer - cluster.shared >> 2) * 8)
     region = cluster.last_region
     index = (region.address - launch.regions.address) // Region.SIZE
@@ -287,7 +287,7 @@ def touch(
     _make_room(thread, site, size)
     if cluster.fault.count:
         return
-    cell = _cells(thread, site, pointer)
+    cell = _cells(thread, site, pointer, is_shared)
     at, end = pointer, pointer + size
     while cell and at < end:
         stop = min(end, (at | 3) + 1)
